@@ -1,0 +1,1 @@
+"""The early-warning service: records in, a nightly list out."""
