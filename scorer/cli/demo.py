@@ -1,0 +1,5 @@
+"""The demo command."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The backtest command."""
+
+import typer
+
+commands = typer.Typer()

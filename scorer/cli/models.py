@@ -1,0 +1,5 @@
+"""The models command."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The run and migrate commands."""
+
+import typer
+
+commands = typer.Typer()

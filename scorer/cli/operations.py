@@ -1,0 +1,5 @@
+"""Commands that keep the service running: worker and status."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that bring records in: init and load."""
+
+import typer
+
+commands = typer.Typer()

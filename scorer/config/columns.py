@@ -1,0 +1,52 @@
+"""An institution's own columns, and the values derived from them."""
+
+import re
+from typing import Literal
+
+from pydantic import Field
+
+from scorer.config.section import Section
+
+# In a reason's wording, {value} is the column's own value and {Other column} is another's.
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+
+class Column(Section):
+    """Its key in the config is its header in the file."""
+
+    record: Literal["students", "enrolments"] = "students"
+    kind: Literal["number", "category", "text"]
+    branch: str | None = Field(None, min_length=1)
+    # The first checkpoint at which it is known. See `Config.known_at` for the default.
+    known: str | None = None
+    protected: bool = False
+    # False stores the column, for display or audit, and keeps it from the model.
+    input: bool = True
+    # Keep it as an input even if it seems to give the outcome away.
+    insist: bool = False
+    # False bars it from reasons, and text words them. Unset, it is allowed unless protected or free text.
+    reason: bool | str | None = None
+    # What people call the column, and each of its codes.
+    label: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
+    # Values that mean "not known", besides an empty cell.
+    unknown: tuple[str, ...] = ()
+    # For a protected number, the lowest value of each group after the first.
+    groups: tuple[float, ...] = ()
+
+    @property
+    def may_be_reason(self) -> bool:
+        if self.reason is None:
+            return not self.protected and self.kind != "text"
+        return self.reason is not False
+
+
+class Derived(Section):
+    """A ratio or difference of two numbers. It shares the branch and the reason of the first."""
+
+    ratio: tuple[str, str] | None = None
+    difference: tuple[str, str] | None = None
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        return self.ratio or self.difference or ()

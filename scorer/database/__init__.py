@@ -1,0 +1,1 @@
+"""Postgres: connections, the private cluster, the schema and bulk transfer."""

@@ -1,0 +1,67 @@
+"""Finds the database and connects to it."""
+
+import os
+import re
+from typing import Any
+
+import psycopg
+
+from scorer.errors import ScorerError
+from scorer.resources import resource_folder
+
+URL_VARIABLE = "SCORER_DATABASE_URL"
+
+Connection = psycopg.Connection[Any]
+
+
+def database_url() -> str:
+    """The institution's database: the one named in the environment, else one in the private cluster."""
+    if url := os.environ.get(URL_VARIABLE):
+        return url
+    from scorer.database.cluster import private_database_url
+
+    return private_database_url("scorer")
+
+
+def connect(url: str, **overrides: Any) -> Connection:
+    """An autocommit connection: group statements with `connection.transaction()`."""
+    libpq_url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
+    try:
+        # Prepared statements do not survive PgBouncer's transaction mode.
+        return psycopg.connect(
+            libpq_url,
+            autocommit=True,
+            prepare_threshold=None,
+            client_encoding="utf8",
+            fallback_application_name="scorer",
+            **overrides,
+        )
+    except psycopg.ProgrammingError:
+        # libpq's own message quotes the URL, password and all.
+        raise ScorerError(
+            "The database URL cannot be read. Write it as postgresql://user:password@host:5432/database, "
+            "with any @, /, % or space in the password percent-encoded."
+        ) from None
+    except psycopg.OperationalError as error:
+        raise ScorerError(f"Cannot connect to the database: {str(error).strip()}") from None
+
+
+def newest_revision() -> str:
+    """Read from the migrations' file names, since importing Alembic would slow every command."""
+    return max(path.name[:4] for path in (resource_folder("migrations") / "versions").glob("[0-9]*.py"))
+
+
+def open_database(url: str | None = None) -> Connection:
+    """Connects as the owner, and refuses a schema that is not this release's."""
+    connection = connect(url or database_url())
+    try:
+        found = connection.execute("SELECT max(version_num) FROM scorer.alembic_version").fetchall()[0][0]
+    except psycopg.errors.UndefinedTable:
+        found = None
+    if found == newest_revision():
+        return connection
+    connection.close()
+    if found is not None and found > newest_revision():
+        raise ScorerError(f"The database's schema ({found}) is from a newer release. Upgrade scorer.")
+    state = "has no schema yet" if found is None else f"has an outdated schema ({found})"
+    raise ScorerError(f"The database {state}. Run `scorer migrate`.")

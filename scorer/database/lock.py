@@ -1,0 +1,34 @@
+"""The lock that lets one run, erasure or change of champion happen at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+
+from scorer.database.connection import Connection
+from scorer.errors import RunInProgress
+
+RUN_LOCK = int.from_bytes(b"scorer")
+
+
+@contextmanager
+def run_lock(connection: Connection, wait_seconds: float = 3) -> Iterator[None]:
+    """A transaction that holds the lock. A session lock would be shared between PgBouncer's clients.
+
+    The default wait is long enough for the server to notice that the last holder was killed.
+    """
+    with connection.transaction():
+        connection.execute("SELECT set_config('lock_timeout', %s, true)", [f"{wait_seconds * 1000:.0f}"])
+        try:
+            connection.execute("SELECT pg_advisory_xact_lock(%s)", [RUN_LOCK])
+        except psycopg.errors.LockNotAvailable:
+            raise RunInProgress("Another run is in progress. Try again when it has finished.") from None
+        connection.execute(
+            """
+            SET LOCAL lock_timeout TO DEFAULT;
+            -- The transaction sits idle while models train.
+            SET LOCAL idle_in_transaction_session_timeout = 0;
+            SET LOCAL client_connection_check_interval = '1s'
+            """
+        )
+        yield

@@ -1,0 +1,1 @@
+"""What advisers record, and who has been erased."""

@@ -1,0 +1,12 @@
+"""The errors that a user can mend, shown as a message with no traceback."""
+
+
+class ScorerError(Exception):
+    """Names what is at fault and the way to mend it.
+
+    One raised during a run is logged and shown to every reader of `runs`, so it holds no student's data.
+    """
+
+
+class RunInProgress(ScorerError):
+    """Another process holds the run's lock."""
