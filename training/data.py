@@ -1,12 +1,15 @@
 """What every model is given: a wide frame, a description of its columns, and labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 FeatureKind = Literal["number", "category", "text"]
+Value = float | str | None
 
 
 @dataclass(frozen=True)
@@ -52,3 +55,69 @@ class Dataset:
             students=self.students[rows],
             periods=None if self.periods is None else self.periods[rows],
         )
+
+
+def branches_of(features: Sequence[Feature]) -> tuple[str, ...]:
+    """The branches in order of first appearance."""
+    return tuple(dict.fromkeys(feature.branch for feature in features))
+
+
+def stack_frames(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """The first frame's columns, with the second's rows below. Categories stay categorical."""
+    stacked = pd.concat([first, second[first.columns]], ignore_index=True)
+    return stacked.astype(dict.fromkeys(first.select_dtypes("category").columns, "category"))
+
+
+def concatenate(first: Dataset, second: Dataset) -> Dataset:
+    """Both sets of examples. Where the second has no periods, it counts as the first's latest."""
+    periods = first.periods
+    if periods is not None:
+        added = np.full(len(second), periods.max()) if second.periods is None else second.periods
+        periods = np.concatenate([periods, added])
+    return replace(
+        first,
+        frame=stack_frames(first.frame, second.frame),
+        labels=np.concatenate([first.labels, second.labels]),
+        students=np.concatenate([first.students, second.students]),
+        periods=periods,
+    )
+
+
+def typical_values(frame: pd.DataFrame, features: Sequence[Feature]) -> dict[str, Value]:
+    """Each number's median and each category's most common value. Text and empty columns have none."""
+    return {feature.name: _typical_value(frame[feature.name], feature.kind) for feature in features}
+
+
+def _typical_value(column: pd.Series, kind: FeatureKind) -> Value:
+    if kind == "text" or column.isna().all():
+        return None
+    if kind == "number":
+        return float(column.median())
+    return min(str(value) for value in column.mode())
+
+
+def frame_of(rows: Sequence[dict[str, Value]], features: Sequence[Feature]) -> pd.DataFrame:
+    """A frame from plain values, where None is missing."""
+    frame = pd.DataFrame(list(rows), columns=[feature.name for feature in features], dtype=object)
+    return conform(frame, features)
+
+
+def conform(frame: pd.DataFrame, features: Sequence[Feature]) -> pd.DataFrame:
+    """Just these features' columns, each of its kind's type. An infinite number counts as missing."""
+    absent = [feature.name for feature in features if feature.name not in frame.columns]
+    if absent:
+        raise ValueError(f"The model needs columns that the examples lack: {', '.join(absent)}.")
+    columns = {feature.name: _conform_column(frame[feature.name], feature.kind) for feature in features}
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)), copy=False)
+
+
+def _conform_column(column: pd.Series, kind: FeatureKind) -> ArrayLike:
+    if kind == "number":
+        values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        infinite = np.isinf(values)
+        return np.where(infinite, np.nan, values) if infinite.any() else values
+    if kind == "text":
+        return column.astype("str").array
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
+        return column.array
+    return column.astype("str").astype("category").array

@@ -1,8 +1,11 @@
 """The choices that decide how a model is trained. Light to import: the config embeds it."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
+
+PLAIN_PARTS = {"scaling": "standard", "selection": "none", "augmentation": "none", "ensemble": "mean"}
 
 
 class Recipe(BaseModel):
@@ -17,3 +20,7 @@ class Recipe(BaseModel):
     augmentation: Literal["none", "noise", "cvae", "gan"] | None = None
     ensemble: Literal["mean", "weighted"] | None = None
     topics: int = 8
+
+    def with_parts(self, parts: Mapping[str, str]) -> Self:
+        """This recipe with every unset part taken from a family's own, or else plain."""
+        return self.model_validate({**PLAIN_PARTS, **parts, **self.model_dump(exclude_none=True)})

@@ -1,0 +1,145 @@
+"""Numbers and categories as the rows of a float matrix, by rules learnt from training examples."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from training.data import Feature
+
+LARGEST_Z = 4.0
+FEWEST_PER_LEVEL = 10
+MOST_LEVELS = 128
+
+
+@dataclass(frozen=True)
+class NumberCode:
+    """A clipped z-score, a ramp from 0 to 1 across each quantile bin, and a flag if values were missing."""
+
+    median: float
+    centre: float
+    spread: float
+    knots: list[float]
+    flags_missing: bool
+
+    @classmethod
+    def fit(cls, column: pd.Series, bins: int, robust: bool) -> Self:
+        values = column.dropna().to_numpy()
+        if len(values) == 0:
+            return cls(0.0, 0.0, 1.0, [], False)
+        low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
+        # A few wild values, such as 999 for unknown, must not flatten the rest.
+        tame = np.clip(values, *np.quantile(values, [0.002, 0.998]))
+        centre, spread = (median, high - low) if robust and high > low else (tame.mean(), tame.std())
+        knots = np.unique(np.quantile(tame, np.linspace(0, 1, bins + 1), method="nearest"))
+        return cls(
+            float(median),
+            float(centre),
+            float(spread) if np.ptp(tame) > 0 else 1.0,
+            knots.tolist() if len(knots) > 2 else [],
+            len(values) < len(column),
+        )
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self.knots[1:]) + self.flags_missing
+
+    def read(self, column: pd.Series) -> np.ndarray:
+        return column.to_numpy()
+
+    def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        missing = np.isnan(values)
+        filled = np.where(missing, self.median, values)
+        out[0] = ((filled - self.centre) / self.spread).clip(-LARGEST_Z, LARGEST_Z)
+        if self.knots:
+            knots = np.array(self.knots)[:, None]
+            out[1 : len(knots)] = ((filled - knots[:-1]) / np.diff(knots, axis=0)).clip(0, 1)
+        if self.flags_missing:
+            out[-1] = missing
+
+
+@dataclass(frozen=True)
+class CategoryCode:
+    """One flag per common level. A rare or unseen level raises none."""
+
+    # None stands for a missing value.
+    levels: list[str | None]
+
+    @classmethod
+    def fit(cls, column: pd.Series) -> Self:
+        counts = column.value_counts()
+        common = sorted((-count, str(level)) for level, count in counts.items() if count >= FEWEST_PER_LEVEL)
+        levels: list[str | None] = [level for _, level in common[:MOST_LEVELS]]
+        return cls([*levels, None] if column.isna().sum() >= FEWEST_PER_LEVEL else levels)
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    def read(self, column: pd.Series) -> np.ndarray:
+        """Each value's position among the levels. A rare one comes after them all."""
+        position = {level: index for index, level in enumerate(self.levels)}
+        # The code of a missing value is -1, which picks the last entry.
+        lookup = [position.get(level, self.width) for level in [*column.cat.categories.tolist(), None]]
+        return np.array(lookup, dtype=np.int16)[column.cat.codes.to_numpy()]
+
+    def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        out[:] = values == np.arange(self.width, dtype=np.int16)[:, None]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A code for each feature, in the order of the matrix's rows."""
+
+    codes: dict[str, NumberCode | CategoryCode]
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame, features: Sequence[Feature], bins: int, robust: bool = False) -> Self:
+        return cls(
+            {
+                feature.name: NumberCode.fit(frame[feature.name], bins, robust)
+                if feature.kind == "number"
+                else CategoryCode.fit(frame[feature.name])
+                for feature in features
+            }
+        )
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Each feature's rows of the matrix."""
+        edges = pairwise(accumulate((code.width for code in self.codes.values()), initial=0))
+        return {name: slice(*edge) for name, edge in zip(self.codes, edges, strict=True)}
+
+    @property
+    def width(self) -> int:
+        return sum(code.width for code in self.codes.values())
+
+    def read(self, frame: pd.DataFrame) -> list[np.ndarray]:
+        """One compact array per feature, for `expand`."""
+        return [code.read(frame[name]) for name, code in self.codes.items()]
+
+    def expand(self, columns: Sequence[np.ndarray]) -> np.ndarray:
+        """The matrix, shaped (width, examples)."""
+        matrix = np.empty((self.width, len(columns[0])), dtype=np.float32)
+        for (name, code), values in zip(self.codes.items(), columns, strict=True):
+            code.write(values, matrix[self.spans[name]])
+        return matrix
+
+    def encode(self, frame: pd.DataFrame) -> np.ndarray:
+        return self.expand(self.read(frame))
+
+    def to_settings(self) -> dict[str, Any]:
+        return {name: asdict(code) for name, code in self.codes.items()}
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> Self:
+        return cls(
+            {
+                name: (CategoryCode if "levels" in code else NumberCode)(**code)
+                for name, code in settings.items()
+            }
+        )
