@@ -5,28 +5,33 @@ import re
 from typing import Any
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
+from scorer.database.cluster import private_cluster, private_database_url
 from scorer.errors import ScorerError
 from scorer.resources import resource_folder
 
 URL_VARIABLE = "SCORER_DATABASE_URL"
+# Seconds. Keepalives stop a firewall from dropping a run's connection while it sits idle.
+PATIENCE: dict[str, Any] = {"connect_timeout": 15, "keepalives_idle": 60, "keepalives_interval": 10}
 
 Connection = psycopg.Connection[Any]
 
 
 def database_url() -> str:
     """The institution's database: the one named in the environment, else one in the private cluster."""
-    if url := os.environ.get(URL_VARIABLE):
-        return url
-    from scorer.database.cluster import private_database_url
-
-    return private_database_url("scorer")
+    return os.environ.get(URL_VARIABLE) or private_database_url("scorer")
 
 
 def connect(url: str, **overrides: Any) -> Connection:
     """An autocommit connection: group statements with `connection.transaction()`."""
     libpq_url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
     try:
+        given = conninfo_to_dict(libpq_url)
+        # A saved URL of the private cluster still works after a reboot.
+        cluster = private_cluster()
+        if given.get("host") == str(cluster.socket_folder) and cluster.exists():
+            cluster.start()
         # Prepared statements do not survive PgBouncer's transaction mode.
         return psycopg.connect(
             libpq_url,
@@ -34,7 +39,7 @@ def connect(url: str, **overrides: Any) -> Connection:
             prepare_threshold=None,
             client_encoding="utf8",
             fallback_application_name="scorer",
-            **overrides,
+            **{name: value for name, value in PATIENCE.items() if name not in given} | overrides,
         )
     except psycopg.ProgrammingError:
         # libpq's own message quotes the URL, password and all.
