@@ -45,6 +45,8 @@ class PersistenceTarget(Section):
     horizon: int = Field(2, ge=1, le=24)
     # Keep scoring a student who enrols again after an award.
     further_study: bool = False
+    # The branch of what the history itself tells: terms attended, gaps, season and programme changes.
+    history_branch: str = Field("academic", min_length=1)
 
     @property
     def checkpoint_names(self) -> tuple[str, ...]:

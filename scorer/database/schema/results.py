@@ -92,7 +92,7 @@ decisions = sa.Table(
 
 
 def run_span() -> list[Any]:
-    """The first and last run for which a row held. `last_run` is NULL while it holds, so it is not rewritten."""
+    """The runs for which a row held. `last_run` is NULL while it holds, so a quiet night writes nothing."""
     return [
         required("first_run", sa.Integer),
         sa.Column("last_run", sa.Integer),

@@ -1,0 +1,105 @@
+"""Looks back from each example through the student's record, and sees only what was known at its checkpoint."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from scorer.config import Config
+from scorer.config.target import TERM_START
+from scorer.examples.calendar import checkpoint_dates
+from scorer.examples.records import Records
+
+
+@dataclass(frozen=True)
+class Step:
+    """The enrolments that lie a given number of attended terms back."""
+
+    # The examples whose student has such an enrolment, and which it is.
+    examples: np.ndarray
+    enrolments: np.ndarray
+    # Whether that term's results were out at the example's checkpoint.
+    posted: np.ndarray
+
+
+@dataclass(frozen=True)
+class History:
+    """The one way from an example to a value. A name is that of a config column or a derived one."""
+
+    records: Records
+    config: Config
+    checkpoint: str
+    students: np.ndarray
+    enrolments: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.students)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Step 0 is the example's own term."""
+        if self.enrolments is None:
+            return []
+        students, terms = (self.records.enrolments[name].to_numpy() for name in ("student", "term"))
+        results_on = self.records.terms["results_on"].to_numpy()
+        dates = checkpoint_dates(self.records.terms, self.checkpoint == TERM_START)[terms[self.enrolments]]
+        examples, rows = np.arange(len(self), dtype=np.int32), self.enrolments.astype(np.int32)
+        steps = []
+        while len(rows):
+            steps.append(Step(examples, rows, results_on[terms[rows]] <= dates[examples]))
+            has_earlier = (rows > 0) & (students[rows - 1] == students[rows])
+            examples, rows = examples[has_earlier], rows[has_earlier] - 1
+        return steps
+
+    def columns_behind(self, name: str) -> tuple[str, ...]:
+        return self.config.derived[name].operands if name in self.config.derived else (name,)
+
+    def is_per_term(self, name: str) -> bool:
+        return any(self.config.columns[column].record == "enrolments" for column in self.columns_behind(name))
+
+    def first_step(self, name: str) -> int:
+        """0 where this term's value is known at the checkpoint, else 1."""
+        known = all(self.config.is_known(column, self.checkpoint) for column in self.columns_behind(name))
+        return 0 if known else 1
+
+    def latest(self, name: str) -> pd.Series:
+        return self.at(name, self.first_step(name) if self.is_per_term(name) else 0)
+
+    def at(self, name: str, back: int) -> pd.Series:
+        """Each example's value that many attended terms back; missing where there is none, or it was not known."""
+        if name in self.config.derived:
+            first, second = (self.at(column, back).to_numpy() for column in self.columns_behind(name))
+            return pd.Series(self._combine(name, first, second), copy=False)
+        if not self.is_per_term(name):
+            return pd.Series(self.records.student_values[name].array.take(self.students), copy=False)
+        rows = np.full(len(self), -1)
+        if back < len(self.steps):
+            examples, enrolments = self._visible(name, self.steps[back])
+            rows[examples] = enrolments
+        return pd.Series(self.records.enrolment_values[name].array.take(rows, allow_fill=True), copy=False)
+
+    def walk(self, name: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """A per-term column's known values, newest first: the examples, and their numbers or category codes."""
+        for step in self.steps:
+            examples, enrolments = self._visible(name, step)
+            values = [self._raw(column, examples, enrolments) for column in self.columns_behind(name)]
+            yield examples, self._combine(name, *values) if name in self.config.derived else values[0]
+
+    def _visible(self, name: str, step: Step) -> tuple[np.ndarray, np.ndarray]:
+        per_term = [column for column in self.columns_behind(name) if self.is_per_term(column)]
+        if all(self.config.is_known(column, TERM_START) for column in per_term) or step.posted.all():
+            return step.examples, step.enrolments
+        return step.examples[step.posted], step.enrolments[step.posted]
+
+    def _raw(self, column: str, examples: np.ndarray, enrolments: np.ndarray) -> np.ndarray:
+        if not self.is_per_term(column):
+            return self.records.student_values[column].to_numpy()[self.students[examples]]
+        values = self.records.enrolment_values[column]
+        return (values.array.codes if values.dtype == "category" else values.to_numpy())[enrolments]
+
+    def _combine(self, name: str, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        if self.config.derived[name].difference:
+            return first - second
+        return np.divide(first, second, out=np.full_like(first, np.nan), where=second != 0)

@@ -1,0 +1,1 @@
+"""The nightly run. Start reading at `run.py`."""
