@@ -1,8 +1,47 @@
-"""When the worker runs."""
+"""When the worker runs, when it calls for attention, and what is kept."""
+
+from datetime import UTC, datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSimError
+from pydantic import Field, field_validator
 
 from scorer.config.section import Section
+from scorer.operations.schedule import Schedule
 
 
 class Worker(Section):
     schedule: str = "0 2 * * *"
     time_zone: str = "UTC"
+    # How long after a run was due `scorer status` starts to call the list stale.
+    grace_hours: float = Field(6, ge=0, le=24 * 366)
+    # What goes to SCORER_WEBHOOK_URL. The address is a secret, so it is not part of the config.
+    notify: Literal["problems", "every_run"] = "problems"
+    # How long old runs' detail and losing candidates are kept.
+    keep_days: int = Field(90, ge=1, le=36_500)
+    # How many former champions of each checkpoint stay available for a rollback, however old.
+    keep_champions: int = Field(3, ge=1, le=10_000)
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, expression: str) -> str:
+        try:
+            Schedule(expression, "UTC").next_after(datetime.now(UTC))
+        except (CronSimError, StopIteration) as error:
+            raise ValueError(
+                f"{str(error) or 'No date matches'}. Write a cron expression such as '0 2 * * *'"
+            ) from None
+        return expression
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone. Write one such as 'Europe/Lisbon'") from None
+        return name
+
+    def timetable(self) -> Schedule:
+        return Schedule(self.schedule, self.time_zone)

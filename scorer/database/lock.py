@@ -32,3 +32,16 @@ def run_lock(connection: Connection, wait_seconds: float = 3) -> Iterator[None]:
             """
         )
         yield
+
+
+def run_lock_is_held(connection: Connection) -> bool:
+    """Looks without taking it, so that asking never turns a run away."""
+    held = connection.execute(
+        """
+        SELECT FROM pg_locks
+        WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = %s
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        """,
+        [RUN_LOCK],
+    )
+    return held.rowcount > 0
