@@ -10,6 +10,10 @@ from scorer.config.section import Section
 # In a reason's wording, {value} is the column's own value and {Other column} is another's.
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
+Rollup = Literal[
+    "courses", "credits_attempted", "credits_earned", "gpa", "passed", "failed", "withdrawn", "incomplete"
+]
+
 
 class Column(Section):
     """Its key in the config is its header in the file."""
@@ -33,6 +37,8 @@ class Column(Section):
     unknown: tuple[str, ...] = ()
     # For a protected number, the lowest value of each group after the first.
     groups: tuple[float, ...] = ()
+    # Computed for each enrolment from its course rows, and not read from a file.
+    rollup: Rollup | None = None
 
     @property
     def may_be_reason(self) -> bool:

@@ -1,16 +1,24 @@
-"""How each kind of record is laid out in the institution's files."""
+"""How each kind of record is laid out in the institution's files, and where the nightly run finds it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from scorer.config.section import Section
 
+RecordKind = Literal["terms", "students", "enrolments", "courses", "outcomes", "advisers"]
 OutcomeKind = Literal["award", "withdrawn", "transfer", "excluded"]
+
+# One header, or several whose cells are joined by spaces, such as a year and a season.
+Headers = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
+    Field(min_length=1),
+]
 
 
 class TermsLayout(Section):
-    term_code: str = "term_code"
+    term_code: Headers = ("term_code",)
     starts_on: str = "starts_on"
     results_on: str = "results_on"
     required: str = "required"
@@ -19,20 +27,43 @@ class TermsLayout(Section):
 class StudentsLayout(Section):
     student_id: str = "student_id"
     name: str | None = None
+    # A file with no id column gets ids made of its name and the row number.
+    number_rows: bool = False
 
 
 class EnrolmentsLayout(Section):
     student_id: str = "student_id"
-    term_code: str = "term_code"
+    term_code: Headers = ("term_code",)
+
+
+class Grade(Section):
+    result: Literal["passed", "failed", "withdrawn", "incomplete", "audit"]
+    # Unset, the grade is no part of the GPA.
+    points: float | None = None
+
+
+class CoursesLayout(Section):
+    student_id: str = "student_id"
+    term_code: Headers = ("term_code",)
+    course: Headers = ("course",)
+    credits: str = "credits"
+    grade: str = "grade"
+    grades: dict[str, Grade] = Field(default_factory=dict)
+    # For grades that are marks: the lowest that passes. A mark is its own points.
+    pass_mark: float | None = None
 
 
 class OutcomesLayout(Section):
     student_id: str = "student_id"
-    term_code: str = "term_code"
+    term_code: Headers = ("term_code",)
     kind: str = "kind"
     known_on: str = "known_on"
     # The kind of every row of a file that has no such column.
     default_kind: OutcomeKind | None = None
+    # The institution's own code for each kind.
+    kinds: dict[str, OutcomeKind] = Field(default_factory=dict)
+    # Columns of the students' file that give the year of study of an award. `term_code` is then the first term.
+    years_to_award: tuple[str, ...] = ()
 
 
 class AdvisersLayout(Section):
@@ -40,9 +71,40 @@ class AdvisersLayout(Section):
     adviser: str = "adviser"
 
 
+MonthAndDay = Annotated[str, Field(pattern=r"^\d\d-\d\d$")]
+
+
+class Season(Section):
+    """A term of every year in a nominal calendar. The first season opens the academic year."""
+
+    starts: MonthAndDay
+    results: MonthAndDay
+    required: bool = True
+
+
 class Layouts(Section):
     terms: TermsLayout = Field(default_factory=TermsLayout)
     students: StudentsLayout = Field(default_factory=StudentsLayout)
     enrolments: EnrolmentsLayout = Field(default_factory=EnrolmentsLayout)
+    courses: CoursesLayout = Field(default_factory=CoursesLayout)
     outcomes: OutcomesLayout = Field(default_factory=OutcomesLayout)
     advisers: AdvisersLayout = Field(default_factory=AdvisersLayout)
+    # For files with no calendar, whose term codes read like "2017-18 FALL".
+    seasons: dict[str, Season] = Field(default_factory=dict)
+    strip_leading_zeros: bool = False
+    # These three are needed only where a file does not settle them.
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    encoding: str | None = None
+
+
+class Source(Section):
+    """Where the nightly run reads one kind of record: a file, or a query."""
+
+    path: str | None = None
+    query: str | None = None
+    # The environment variable that holds another database's URL. The config is stored, so it holds no password.
+    url_variable: str | None = None
+    # Remove the rows that the source no longer has. Unset, it is true except for terms and students.
+    replace: bool | None = None
+    timeout_seconds: int = Field(1800, ge=1, le=86_400)

@@ -9,7 +9,7 @@ from pydantic import Field, StrictInt
 from scorer.config.columns import Column, Derived
 from scorer.config.monitoring import Monitoring
 from scorer.config.operations import Worker
-from scorer.config.records import Layouts
+from scorer.config.records import Layouts, RecordKind, Source
 from scorer.config.section import Section
 from scorer.config.target import TERM_END, PersistenceTarget, RecordedTarget
 from training.recipe import Recipe
@@ -56,6 +56,7 @@ class Config(Section):
     demo: str | None = None
     target: RecordedTarget | PersistenceTarget = Field(discriminator="kind")
     records: Layouts = Field(default_factory=Layouts)
+    sources: dict[RecordKind, Source] = Field(default_factory=dict)
     columns: dict[str, Column]
     derived: dict[str, Derived] = Field(default_factory=dict)
     model: ModelSettings = Field(default_factory=ModelSettings)
