@@ -1,0 +1,42 @@
+# The first Python on PATH that is new enough. Choose another with `make PYTHON=...`.
+PYTHON ?= $(shell scripts/require.sh python)
+BIN := .venv/bin
+PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt
+
+.PHONY: help install demo test lint
+
+help:
+	@echo "make install   Install the scorer command at $(BIN)/scorer, and Postgres"
+	@echo "make demo      Install, then run the whole job on a simulated college"
+	@echo "make test      Install the test tools too, then run the tests (ARGS='-k worker' picks some)"
+	@echo "make lint      Check style and types"
+
+install: .venv/installed
+	@[ -n "$$SCORER_DATABASE_URL" ] || scripts/require.sh postgres
+
+demo: install
+	$(BIN)/scorer demo
+
+test: .venv/installed-dev
+	@scripts/require.sh postgres
+	@scripts/require.sh pgbouncer || echo "The tests that need PgBouncer will be skipped."
+	@scripts/require.sh chromium || echo "The tests that need Chromium cannot run."
+	PATH="$$PATH:$(CURDIR)/.venv/tools/bin" $(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/pip:
+	@python="$(PYTHON)" && [ -n "$$python" ] && "$$python" -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing the Python packages. The first time, this takes a few minutes."
+	$(PIP_INSTALL) --editable .
+	@scripts/require.sh openmp
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(PIP_INSTALL) --editable '.[dev]'
+	@touch $@
