@@ -19,6 +19,20 @@ def upgrade() -> None:
         schema="scorer",
     )
     op.create_table(
+        "erasure_key",
+        sa.Column("only_row", sa.Boolean(), server_default=sa.text("true"), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.CheckConstraint("only_row", name=op.f("erasure_key_only_row_check")),
+        sa.PrimaryKeyConstraint("only_row"),
+        schema="scorer",
+    )
+    op.create_table(
+        "erasures",
+        sa.Column("id_hash", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id_hash"),
+        schema="scorer",
+    )
+    op.create_table(
         "runs",
         sa.Column("run_id", sa.Integer(), sa.Identity(always=False), nullable=False),
         sa.Column("as_of", sa.Date(), nullable=False),
@@ -84,6 +98,18 @@ def upgrade() -> None:
     )
     op.create_index(op.f("alerts_run_id_idx"), "alerts", ["run_id"], unique=False, schema="scorer")
     op.create_table(
+        "band_cells",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("term_code", sa.Text(collation="C"), nullable=True),
+        sa.Column("programme", sa.Text(), nullable=False),
+        sa.Column("band", sa.Text(), nullable=False),
+        sa.Column("n", sa.Integer(), nullable=False),
+        sa.Column("mean", sa.Double(), nullable=False),
+        sa.CheckConstraint("n >= 10", name=op.f("band_cells_n_check")),
+        sa.ForeignKeyConstraint(["run_id"], ["scorer.runs.run_id"], ondelete="CASCADE"),
+        schema="scorer",
+    )
+    op.create_table(
         "bands",
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -91,6 +117,18 @@ def upgrade() -> None:
         sa.Column("lowest_risk", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["scorer.runs.run_id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("run_id", "position"),
+        schema="scorer",
+    )
+    op.create_table(
+        "branch_cells",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("term_code", sa.Text(collation="C"), nullable=True),
+        sa.Column("programme", sa.Text(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=False),
+        sa.Column("n", sa.Integer(), nullable=False),
+        sa.Column("mean", sa.Double(), nullable=False),
+        sa.CheckConstraint("n >= 10", name=op.f("branch_cells_n_check")),
+        sa.ForeignKeyConstraint(["run_id"], ["scorer.runs.run_id"], ondelete="CASCADE"),
         schema="scorer",
     )
     op.create_table(
@@ -184,6 +222,56 @@ def upgrade() -> None:
         schema="scorer",
     )
     op.create_table(
+        "outreach",
+        sa.Column("contact_id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("student_id", sa.Text(collation="C"), nullable=False),
+        sa.Column("contacted_on", sa.Date(), server_default=sa.text("CURRENT_DATE"), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), server_default="", nullable=False),
+        sa.Column("author", sa.Text(), server_default=sa.text("SESSION_USER"), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.CheckConstraint(
+            "channel IN ('meeting', 'phone', 'email', 'message', 'other')",
+            name=op.f("outreach_channel_check"),
+        ),
+        sa.CheckConstraint(
+            "contacted_on BETWEEN '1900-01-01' AND (recorded_at AT TIME ZONE 'UTC')::date + 1",
+            name=op.f("outreach_contacted_on_check"),
+        ),
+        sa.CheckConstraint("length(note) <= 4000", name=op.f("outreach_note_check")),
+        sa.ForeignKeyConstraint(["student_id"], ["scorer.students.student_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("contact_id"),
+        schema="scorer",
+    )
+    op.create_index(
+        op.f("outreach_student_id_idx"), "outreach", ["student_id"], unique=False, schema="scorer"
+    )
+    op.create_table(
+        "overrides",
+        sa.Column("override_id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("student_id", sa.Text(collation="C"), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("expires_on", sa.Date(), nullable=True),
+        sa.Column("author", sa.Text(), server_default=sa.text("SESSION_USER"), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.CheckConstraint("(kind = 'end') = (expires_on IS NULL)", name=op.f("overrides_expiry_check")),
+        sa.CheckConstraint(
+            "expires_on <= (recorded_at AT TIME ZONE 'UTC')::date + 367",
+            name=op.f("overrides_expires_on_check"),
+        ),
+        sa.CheckConstraint("kind IN ('snooze', 'add', 'end')", name=op.f("overrides_kind_check")),
+        sa.CheckConstraint(
+            "length(trim(reason)) > 0 AND length(reason) <= 4000", name=op.f("overrides_reason_check")
+        ),
+        sa.ForeignKeyConstraint(["student_id"], ["scorer.students.student_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("override_id"),
+        schema="scorer",
+    )
+    op.create_index(
+        op.f("overrides_student_id_idx"), "overrides", ["student_id"], unique=False, schema="scorer"
+    )
+    op.create_table(
         "unscored",
         sa.Column("student_id", sa.Text(collation="C"), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
@@ -265,6 +353,10 @@ def downgrade() -> None:
     op.drop_table("predictions", schema="scorer")
     op.drop_table("decisions", schema="scorer")
     op.drop_table("unscored", schema="scorer")
+    op.drop_index(op.f("overrides_student_id_idx"), table_name="overrides", schema="scorer")
+    op.drop_table("overrides", schema="scorer")
+    op.drop_index(op.f("outreach_student_id_idx"), table_name="outreach", schema="scorer")
+    op.drop_table("outreach", schema="scorer")
     op.drop_table("outcomes", schema="scorer")
     op.drop_index(
         "model_versions_champion_key",
@@ -278,7 +370,9 @@ def downgrade() -> None:
     )
     op.drop_table("listings", schema="scorer")
     op.drop_table("enrolments", schema="scorer")
+    op.drop_table("branch_cells", schema="scorer")
     op.drop_table("bands", schema="scorer")
+    op.drop_table("band_cells", schema="scorer")
     op.drop_index(op.f("alerts_run_id_idx"), table_name="alerts", schema="scorer")
     op.drop_table("alerts", schema="scorer")
     op.drop_index(op.f("advisers_adviser_idx"), table_name="advisers", schema="scorer")
@@ -286,4 +380,6 @@ def downgrade() -> None:
     op.drop_table("terms", schema="scorer")
     op.drop_table("students", schema="scorer")
     op.drop_table("runs", schema="scorer")
+    op.drop_table("erasures", schema="scorer")
+    op.drop_table("erasure_key", schema="scorer")
     op.drop_table("demo", schema="scorer")
