@@ -1,0 +1,168 @@
+"""A simulated college of any size, as the tables and config that a real one would provide."""
+
+import tomllib
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as csv
+
+from scorer.config import Config, parse_config
+from scorer.demo.people import CATEGORIES, Columns, draw_names, numbered
+from scorer.demo.study import KINDS, NO_OUTCOME, RESULTS, WITHDRAWN, Students
+from scorer.examples import Records
+
+SIMULATED = "simulated"
+CONFIG_PATH = Path(__file__).with_name("college.toml")
+CASELOAD = 100
+# Each term of a year: the end of its code, the month in which it starts, its length in days, and
+# whether it is required.
+YEAR = (("1", 0, 135, True), ("2", 5, 135, True), ("S", 10, 50, False))
+# Today is in the third month of the present term, so this many of its days have always passed.
+DAYS_GONE = 59
+SECOND_TERM_INTAKE = 0.3
+PILOT_INTAKE = 4_000
+
+
+@dataclass(frozen=True)
+class College:
+    # By kind of record, in the order in which they load.
+    tables: dict[str, pa.Table]
+    config_text: str
+
+    @property
+    def config(self) -> Config:
+        return parse_config(tomllib.loads(self.config_text))
+
+    def records(self) -> Records:
+        """What loading the tables and reading them back would give."""
+        students, enrolments = self.tables["students"], self.tables["enrolments"]
+        no_outcomes = pa.nulls(len(students), pa.string()).dictionary_encode()
+        return Records.assemble(
+            self.tables["terms"],
+            pa.table({"student_id": students["student_id"], "outcome": no_outcomes}),
+            {name: students[name] for name in self.config.columns_of("students")},
+            enrolments,
+            {name: enrolments[name] for name in self.config.columns_of("enrolments")},
+            self.tables["outcomes"],
+        )
+
+    def write(self, folder: Path) -> dict[str, Path]:
+        """Writes a CSV file for each kind of record, and gives them in the order in which they load."""
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = {kind: folder / f"{kind}.csv" for kind in self.tables}
+        for kind, path in paths.items():
+            csv.write_csv(self.tables[kind], path)
+        return paths
+
+
+def simulate_college(
+    students: int = 1_000, seed: int = 0, today: date | None = None, years: int = 6
+) -> College:
+    """A college that opened `years` ago and has this many current students. `today` moves only the dates."""
+    config_text = CONFIG_PATH.read_text(encoding="utf-8")
+    terms = _calendar(today or parse_config(tomllib.loads(config_text)).today(), years)
+    rng = np.random.default_rng(seed)
+    intakes = _intakes(students / _current_per_entrant(years), years)
+    # More apply for the present term than it has places for, so that its size can be exact.
+    intakes[-1] += min(students, 100 + students // 20)
+    people = Students(rng, intakes)
+    history = _history(people, years)
+    history[-1] = _in_progress(history[-1], students)
+    count = max(int(term["student"].max(initial=0)) for term in history) + 1
+    ids = numbered("S", np.arange(count) + 1, 7)
+    background = {name: values[:count] for name, values in people.background.items()}
+    present = history[-1]["student"]
+    advisers = rng.integers(max(2, students // CASELOAD), size=len(present)) + 1
+    tables = {
+        "terms": terms,
+        "students": pa.table({"student_id": ids, "name": draw_names(rng, count)} | _typed(background)),
+        "enrolments": pa.concat_tables(
+            _enrolments(term, ids, terms["term_code"][position]) for position, term in enumerate(history)
+        ),
+        "outcomes": pa.concat_tables(
+            _outcomes(term, ids, terms.slice(position, 1), rng) for position, term in enumerate(history)
+        ),
+        "advisers": pa.table({"student_id": ids.take(present), "adviser": numbered("adviser_", advisers, 2)}),
+    }
+    return College(tables, config_text)
+
+
+def _calendar(today: date, years: int) -> pa.Table:
+    """The college's year starts two months before today's month. The calendar runs on two years ahead."""
+    present = np.datetime64(today, "M") - 2
+    rows = []
+    for year in range(-years, 3):
+        opens = present + 12 * year
+        for ending, month, days, required in YEAR:
+            starts_on = (opens + month).astype("datetime64[D]")
+            rows.append(
+                {
+                    "term_code": f"{opens.item().year}-{ending}",
+                    "starts_on": starts_on.item(),
+                    "results_on": (starts_on + days).item(),
+                    "required": required,
+                }
+            )
+    return pa.Table.from_pylist(rows)
+
+
+def _intakes(first_term: float, years: int) -> list[int]:
+    return [round(first_term), round(first_term * SECOND_TERM_INTAKE)] * years + [round(first_term)]
+
+
+def _current_per_entrant(years: int) -> float:
+    """How many current students a steady intake leads to, from a trial run."""
+    present = _history(Students(np.random.default_rng(0), _intakes(PILOT_INTAKE, years)), years)[-1]
+    return float((present["outcome"] != WITHDRAWN).sum() / PILOT_INTAKE)
+
+
+def _history(people: Students, years: int) -> list[Columns]:
+    """The enrolments of each term of the calendar, up to the present one."""
+    history = []
+    for first in range(0, 2 * years, 2):
+        history += [people.required_term(first), people.required_term(first + 1)]
+        history.append(people.summer_before(first + 2))
+    return [*history, people.required_term(2 * years)]
+
+
+def _in_progress(term: Columns, places: int) -> Columns:
+    """The present term as it stands today: its places filled, some withdrawals, and no results."""
+    withdrawn = term["outcome"] == WITHDRAWN
+    unposted = {name: np.full(len(withdrawn), np.nan) for name in RESULTS}
+    term = term | unposted | {"outcome": np.where(withdrawn, WITHDRAWN, NO_OUTCOME)}
+    admitted = np.searchsorted(np.cumsum(~withdrawn), places) + 1
+    return {name: values[:admitted] for name, values in term.items()}
+
+
+def _enrolments(term: Columns, ids: pa.Array, code: pa.Scalar) -> pa.Table:
+    values = {name: column for name, column in term.items() if name not in ("student", "outcome")}
+    keys = {"student_id": ids.take(term["student"]), "term_code": pa.repeat(code, len(term["student"]))}
+    return pa.table(keys | _typed(values))
+
+
+def _outcomes(term: Columns, ids: pa.Array, dates: pa.Table, rng: np.random.Generator) -> pa.Table:
+    """Withdrawals are dated. The rest are known with the term's results."""
+    ended = term["outcome"] != NO_OUTCOME
+    kinds = term["outcome"][ended]
+    withdrawn_on = dates["starts_on"].to_numpy() + rng.integers(10, DAYS_GONE, len(kinds))
+    return pa.table(
+        {
+            "student_id": ids.take(term["student"][ended]),
+            "term_code": pa.repeat(dates["term_code"][0], len(kinds)),
+            "kind": pa.array(KINDS).take(kinds),
+            "known_on": pa.array(withdrawn_on, pa.date32(), mask=kinds != WITHDRAWN),
+        }
+    )
+
+
+def _typed(columns: Columns) -> dict[str, pa.Array]:
+    return {
+        name: pa.DictionaryArray.from_arrays(values.astype(np.int32), CATEGORIES[name])
+        if name in CATEGORIES
+        # Adding zero turns the -0.0 that rounding can leave into 0.0.
+        else pa.array(values.astype(np.float32) + 0, from_pandas=True)
+        for name, values in columns.items()
+    }
