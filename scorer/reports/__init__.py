@@ -1,0 +1,1 @@
+"""Self-contained HTML reports: one layout, and plots that sit inside the page."""
