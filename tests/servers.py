@@ -3,18 +3,23 @@
 import os
 import secrets
 import shutil
+import socket
+import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from psycopg import sql
+from psycopg import pq, sql
 from psycopg.conninfo import conninfo_to_dict
 
-from scorer.database.cluster import SUPERUSER, Cluster
+from scorer.database.cluster import SUPERUSER, Cluster, server_account
 from scorer.database.connection import connect
+
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 def with_parts(url, database=None, user=None, password=None):
@@ -32,6 +37,11 @@ def with_parts(url, database=None, user=None, password=None):
 
 def database_name(url):
     return conninfo_to_dict(url)["dbname"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 @contextmanager
@@ -125,3 +135,38 @@ def temporary_databases() -> Iterator[Databases]:
             yield databases
         finally:
             databases.close()
+
+
+def wait_until(condition, seconds=120):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Still not so after {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+@contextmanager
+def behind_pgbouncer(url) -> Iterator[str]:
+    """The same database and login, through a pool in transaction mode."""
+    target, port = conninfo_to_dict(url), free_port()
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        folder = Path(name)
+        (folder / "users").write_text(f'"{target["user"]}" "{target["password"]}"\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={target['host']} port={target.get('port', 5432)}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"pool_mode = transaction\nauth_type = scram-sha-256\nauth_file = {folder}/users\n"
+            "server_login_retry = 1\n"
+        )
+        # Like Postgres, it refuses to run as root.
+        account = None if os.geteuid() else server_account().pw_uid
+        if account:
+            shutil.chown(folder, account)
+        pooled = f"postgresql://{target['user']}:{target['password']}@127.0.0.1:{port}/{target['dbname']}"
+        with subprocess.Popen([PGBOUNCER, "--quiet", folder / "pgbouncer.ini"], user=account) as process:
+            try:
+                wait_until(lambda: pq.PGconn.ping(pooled.encode()) == pq.Ping.OK, 20)
+                yield pooled
+            finally:
+                process.kill()

@@ -14,6 +14,8 @@ from scorer.resources import resource_folder
 URL_VARIABLE = "SCORER_DATABASE_URL"
 # Seconds. Keepalives stop a firewall from dropping a run's connection while it sits idle.
 PATIENCE: dict[str, Any] = {"connect_timeout": 15, "keepalives_idle": 60, "keepalives_interval": 10}
+# An unencoded @ or / in the password, part of which libpq would look up and quote as the host or port.
+STRAY_AT_SIGN = re.compile(r"\w+://[^?@/]*[@/][^?]*@")
 
 Connection = psycopg.Connection[Any]
 
@@ -28,6 +30,8 @@ def connect(url: str, **overrides: Any) -> Connection:
     libpq_url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
     try:
         given = conninfo_to_dict(libpq_url)
+        if STRAY_AT_SIGN.match(libpq_url):
+            raise psycopg.ProgrammingError
         # A saved URL of the private cluster still works after a reboot.
         cluster = private_cluster()
         if given.get("host") == str(cluster.socket_folder) and cluster.exists():
@@ -56,17 +60,24 @@ def newest_revision() -> str:
     return max(path.name[:4] for path in (resource_folder("migrations") / "versions").glob("[0-9]*.py"))
 
 
+def installed_revision(connection: Connection) -> str | None:
+    """Refuses one that this release does not know."""
+    if connection.execute("SELECT to_regclass('scorer.alembic_version')").fetchone() == (None,):
+        return None
+    [(found,)] = connection.execute("SELECT max(version_num) FROM scorer.alembic_version").fetchall()
+    if found is not None and found > newest_revision():
+        raise ScorerError(f"The database's schema ({found}) is from a newer release. Upgrade scorer.")
+    return found
+
+
 def open_database(url: str | None = None) -> Connection:
     """Connects as the owner, and refuses a schema that is not this release's."""
     connection = connect(url or database_url())
     try:
-        found = connection.execute("SELECT max(version_num) FROM scorer.alembic_version").fetchall()[0][0]
-    except psycopg.errors.UndefinedTable:
-        found = None
-    if found == newest_revision():
-        return connection
-    connection.close()
-    if found is not None and found > newest_revision():
-        raise ScorerError(f"The database's schema ({found}) is from a newer release. Upgrade scorer.")
-    state = "has no schema yet" if found is None else f"has an outdated schema ({found})"
-    raise ScorerError(f"The database {state}. Run `scorer migrate`.")
+        if (found := installed_revision(connection)) != newest_revision():
+            state = "has no schema yet" if found is None else f"has an outdated schema ({found})"
+            raise ScorerError(f"The database {state}. Run `scorer migrate`.")
+    except BaseException:
+        connection.close()
+        raise
+    return connection

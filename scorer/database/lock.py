@@ -26,9 +26,14 @@ def run_lock(connection: Connection, wait_seconds: float = 3) -> Iterator[None]:
         connection.execute(
             """
             SET LOCAL lock_timeout TO DEFAULT;
-            -- The transaction sits idle while models train.
-            SET LOCAL idle_in_transaction_session_timeout = 0;
-            SET LOCAL client_connection_check_interval = '1s'
+            -- The transaction is long, and sits idle while models train. Not every version has each limit.
+            SELECT set_config(name, '0', true) FROM pg_settings
+            WHERE name IN ('idle_in_transaction_session_timeout', 'statement_timeout', 'transaction_timeout');
+            -- Frees the lock soon after its holder is killed or its machine vanishes. Windows cannot check.
+            SELECT set_config('client_connection_check_interval', '1s', true)
+            WHERE version() !~* 'visual c|msvc|mingw|windows';
+            SET LOCAL tcp_keepalives_idle = 60;
+            SET LOCAL tcp_keepalives_interval = 10
             """
         )
         yield
