@@ -1,1 +1,78 @@
-"""What advisers record, and who has been erased."""
+"""What advisers record, the summaries that hold no student, and who has been erased."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from scorer.database.schema.parts import CODE, metadata, one_of, required, run_id, student_id, timestamp
+
+
+def signature() -> list[sa.Column[Any]]:
+    """Readers may not write these two columns, so neither can be forged."""
+    return [required("author", sa.Text, server_default=sa.text("SESSION_USER")), timestamp("recorded_at")]
+
+
+outreach = sa.Table(
+    "outreach",
+    metadata,
+    required("contact_id", sa.BigInteger, sa.Identity(), primary_key=True),
+    student_id(index=True),
+    required("contacted_on", sa.Date, server_default=sa.text("CURRENT_DATE")),
+    required("channel", sa.Text),
+    required("note", sa.Text, server_default=""),
+    *signature(),
+    one_of("channel", "meeting", "phone", "email", "message", "other"),
+    sa.CheckConstraint("length(note) <= 4000", name="note"),
+    # A day's grace, since the server's date may be behind the adviser's.
+    sa.CheckConstraint(
+        "contacted_on BETWEEN '1900-01-01' AND (recorded_at AT TIME ZONE 'UTC')::date + 1",
+        name="contacted_on",
+    ),
+)
+
+# A student's latest row holds until it expires. `snooze` takes them off the list, `add` puts them on it,
+# and `end` cancels either.
+overrides = sa.Table(
+    "overrides",
+    metadata,
+    required("override_id", sa.BigInteger, sa.Identity(), primary_key=True),
+    student_id(index=True),
+    required("kind", sa.Text),
+    required("reason", sa.Text),
+    sa.Column("expires_on", sa.Date),
+    *signature(),
+    one_of("kind", "snooze", "add", "end"),
+    sa.CheckConstraint("length(trim(reason)) > 0 AND length(reason) <= 4000", name="reason"),
+    sa.CheckConstraint("(kind = 'end') = (expires_on IS NULL)", name="expiry"),
+    sa.CheckConstraint("expires_on <= (recorded_at AT TIME ZONE 'UTC')::date + 367", name="expires_on"),
+)
+
+
+def summary(name: str, by: str) -> sa.Table:
+    """Holds the last run of each term."""
+    return sa.Table(
+        name,
+        metadata,
+        run_id(),
+        sa.Column("term_code", CODE),
+        required("programme", sa.Text),
+        required(by, sa.Text),
+        required("n", sa.Integer),
+        required("mean", sa.Double),
+        sa.CheckConstraint("n >= 10", name="n"),
+    )
+
+
+band_cells = summary("band_cells", "band")
+branch_cells = summary("branch_cells", "branch")
+
+# At most one row. It is here so that a restored backup still keeps erased students out.
+erasure_key = sa.Table(
+    "erasure_key",
+    metadata,
+    required("only_row", sa.Boolean, primary_key=True, server_default=sa.true()),
+    required("key", sa.LargeBinary),
+    sa.CheckConstraint("only_row", name="only_row"),
+)
+
+erasures = sa.Table("erasures", metadata, required("id_hash", sa.LargeBinary, primary_key=True))

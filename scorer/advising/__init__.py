@@ -1,0 +1,1 @@
+"""What registrars and advisers read and record."""

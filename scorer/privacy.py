@@ -1,0 +1,19 @@
+"""Exports and erases all that is held on one student."""
+
+import hmac
+from collections.abc import Iterable
+
+from scorer.database.connection import Connection
+
+
+def id_hash(key: bytes, student_id: str) -> bytes:
+    return hmac.digest(key, student_id.encode(), "sha256")
+
+
+def erased_among(connection: Connection, ids: Iterable[str]) -> set[str]:
+    """Those that must not be loaded again. `ids` is not read when nobody has been erased."""
+    rows = connection.execute("SELECT key, id_hash FROM scorer.erasure_key, scorer.erasures").fetchall()
+    if not rows:
+        return set()
+    key, erased = rows[0][0], {digest for _, digest in rows}
+    return {student_id for student_id in set(ids) if id_hash(key, student_id) in erased}

@@ -1,0 +1,76 @@
+CREATE OR REPLACE VIEW scorer.published_run AS
+SELECT * FROM scorer.runs WHERE status = 'succeeded' ORDER BY run_id DESC LIMIT 1;
+
+-- Always one row. The other views read it by subquery, which is evaluated once.
+CREATE OR REPLACE VIEW scorer.publication AS
+SELECT
+    published.run_id,
+    published.as_of,
+    (
+        SELECT max(run_id) FROM scorer.runs WHERE status = 'succeeded' AND as_of <= published.as_of - 7
+    ) AS week_old_run,
+    EXISTS (SELECT FROM scorer.demo WHERE name = 'simulated') AS simulated
+FROM (SELECT) AS one_row
+LEFT JOIN scorer.published_run AS published ON true;
+
+CREATE OR REPLACE VIEW student_risk.runs WITH (security_barrier) AS
+SELECT
+    run_id,
+    as_of,
+    status,
+    started_at,
+    finished_at,
+    error,
+    run_id IS NOT DISTINCT FROM (SELECT run_id FROM scorer.publication) AS published,
+    replay,
+    term_code,
+    CASE WHEN students_scored >= 10 THEN students_scored END AS students_scored,
+    CASE WHEN students_listed >= 10 THEN students_listed END AS students_listed,
+    code_version,
+    (SELECT simulated FROM scorer.publication)
+FROM scorer.runs;
+
+CALL scorer.describe('student_risk.runs', 'Every nightly run, and how it ended.', '{
+    "status": "running, succeeded or failed.",
+    "started_at": "When the run began.",
+    "finished_at": "When it ended.",
+    "error": "Why it failed.",
+    "published": "True for the run that the other views show: the latest that succeeded.",
+    "replay": "True when as_of was a past date.",
+    "students_scored": "How many students have a score. NULL under 10.",
+    "students_listed": "How many the run put on the list. NULL under 10.",
+    "code_version": "The release that ran."
+}');
+
+CREATE OR REPLACE VIEW student_risk.model_versions WITH (security_barrier) AS
+SELECT
+    model_version,
+    family,
+    checkpoint,
+    status,
+    trained_at,
+    promoted_at,
+    pinned,
+    run_id,
+    classes[1] AS at_risk_outcome,
+    examples,
+    (metrics ->> 'log_loss')::float8 AS log_loss,
+    (metrics ->> 'auc')::float8 AS auc,
+    (metrics ->> 'calibration_error')::float8 AS calibration_error,
+    (metrics #>> '{baselines,base_rate,log_loss}')::float8 AS base_rate_log_loss,
+    (SELECT simulated FROM scorer.publication)
+FROM scorer.model_versions;
+
+CALL scorer.describe('student_risk.model_versions', 'Every model that was trained, with out-of-fold figures.', '{
+    "family": "The kind of model.",
+    "status": "champion (in use), rejected or retired.",
+    "trained_at": "When it was trained.",
+    "promoted_at": "When it last became the champion.",
+    "pinned": "True when an operator has fixed it as the champion.",
+    "at_risk_outcome": "The outcome whose probability is the risk.",
+    "examples": "How many examples it was trained on.",
+    "log_loss": "Lower is better.",
+    "auc": "The chance that a student who had the at-risk outcome ranks above one who did not.",
+    "calibration_error": "The mean gap between predicted and observed rates.",
+    "base_rate_log_loss": "The log-loss of giving every student the same probabilities."
+}');

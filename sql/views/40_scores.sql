@@ -1,0 +1,133 @@
+-- From the lowest band up, as width_bucket needs them.
+CREATE OR REPLACE VIEW scorer.published_bands AS
+SELECT array_agg(band ORDER BY position DESC) AS names, array_agg(lowest_risk ORDER BY position DESC) AS floors
+FROM scorer.bands
+WHERE run_id = (SELECT run_id FROM scorer.publication);
+
+-- The published run's predictions, whoever reads.
+CREATE OR REPLACE VIEW scorer.scores AS
+SELECT
+    predictions.*,
+    (SELECT names FROM scorer.published_bands)[
+        width_bucket(risk, (SELECT floors FROM scorer.published_bands))
+    ] AS band,
+    risk - (
+        SELECT earlier.risk FROM scorer.predictions AS earlier
+        WHERE earlier.student_id = predictions.student_id
+            AND (SELECT week_old_run FROM scorer.publication)
+                BETWEEN earlier.first_run AND coalesce(earlier.last_run, 2147483647)
+        LIMIT 1
+    ) AS risk_change,
+    (SELECT run_id FROM scorer.publication)
+FROM scorer.predictions
+WHERE last_run IS NULL;
+
+CREATE OR REPLACE VIEW student_risk.current_scores WITH (security_barrier) AS
+SELECT
+    student_id,
+    term_code,
+    scores.checkpoint,
+    risk,
+    predicted_outcome,
+    baseline,
+    model_version,
+    scores.run_id,
+    name,
+    programme,
+    adviser,
+    band,
+    top_branch,
+    risk_change,
+    (SELECT as_of FROM scorer.publication),
+    (SELECT simulated FROM scorer.publication)
+FROM scorer.scores
+JOIN scorer.remaining_students USING (student_id)
+JOIN scorer.model_versions USING (model_version)
+LEFT JOIN scorer.advisers USING (student_id);
+
+CALL scorer.describe('student_risk.current_scores', 'Each current student''s score in the published run.', '{
+    "predicted_outcome": "The most probable outcome.",
+    "baseline": "The log-odds that the student''s branch contributions are added to."
+}');
+
+CREATE OR REPLACE VIEW student_risk.outcome_probabilities WITH (security_barrier) AS
+SELECT student_id, outcome, probability, scores.run_id
+FROM scorer.scores
+JOIN scorer.remaining_students USING (student_id)
+JOIN scorer.model_versions USING (model_version)
+CROSS JOIN unnest(classes, probabilities) AS outcomes (outcome, probability);
+
+CALL scorer.describe('student_risk.outcome_probabilities', 'Each current student''s chance of each outcome.', '{
+    "outcome": "One of the target''s classes.",
+    "probability": "From 0 to 1. A student''s add up to 1."
+}');
+
+CREATE OR REPLACE VIEW student_risk.branch_contributions WITH (security_barrier) AS
+SELECT student_id, branch, contribution, scores.run_id
+FROM scorer.scores
+JOIN scorer.remaining_students USING (student_id)
+JOIN scorer.model_versions USING (model_version)
+JOIN scorer.contributions USING (prediction_id)
+CROSS JOIN unnest(branches, log_odds) AS parts (branch, contribution);
+
+CALL scorer.describe(
+    'student_risk.branch_contributions',
+    'How far each branch moves each current student''s risk. These are associations, not causes.',
+    '{"contribution": "In log-odds. A student''s, plus the baseline, are the log-odds of the risk."}'
+);
+
+CREATE OR REPLACE VIEW student_risk.reasons WITH (security_barrier) AS
+SELECT student_id, position::integer, branch, feature, reason, contribution, run_id
+FROM scorer.scores
+JOIN scorer.remaining_students USING (student_id)
+JOIN scorer.reasons USING (prediction_id)
+CROSS JOIN unnest(branches, features, wordings, log_odds)
+    WITH ORDINALITY AS parts (branch, feature, reason, contribution, position);
+
+CALL scorer.describe(
+    'student_risk.reasons',
+    'The facts that raise each current student''s risk most. These are associations, not causes.',
+    '{
+        "position": "1 for the strongest.",
+        "feature": "The column that the fact comes from.",
+        "reason": "The fact, in words.",
+        "contribution": "How far the log-odds would fall if the column had its typical value."
+    }'
+);
+
+CREATE OR REPLACE VIEW student_risk.score_history WITH (security_barrier) AS
+SELECT
+    student_id,
+    predictions.term_code,
+    checkpoint,
+    risk,
+    model_version,
+    runs.as_of AS scored_on,
+    first_run,
+    last_run
+FROM scorer.predictions
+JOIN scorer.readable_students USING (student_id)
+JOIN scorer.runs ON run_id = first_run;
+
+CALL scorer.describe('student_risk.score_history', 'One row each time that a student''s score changed.', '{
+    "scored_on": "The as_of date of the first run that gave this score.",
+    "first_run": "The first run for which the score held.",
+    "last_run": "The last. NULL while it holds."
+}');
+
+CREATE OR REPLACE VIEW student_risk.students WITH (security_barrier) AS
+SELECT
+    student_id,
+    name,
+    adviser,
+    (
+        SELECT kind FROM scorer.published_departures WHERE student_id = students.student_id
+        ORDER BY kind <> 'excluded', kind LIMIT 1
+    ) AS departure,
+    (SELECT simulated FROM scorer.publication)
+FROM scorer.readable_students AS students
+LEFT JOIN scorer.advisers USING (student_id);
+
+CALL scorer.describe('student_risk.students', 'Every student that the reader may see, current or not.', '{
+    "departure": "The outcome that keeps the student off the published lists, if there is one."
+}');
