@@ -9,6 +9,7 @@ from scorer.database.connection import Connection
 from scorer.errors import RunInProgress
 
 RUN_LOCK = int.from_bytes(b"scorer")
+ORPHANED = "The run was killed or lost its connection."
 
 
 @contextmanager
@@ -50,3 +51,15 @@ def run_lock_is_held(connection: Connection) -> bool:
         [RUN_LOCK],
     )
     return held.rowcount > 0
+
+
+def fail_orphans(connection: Connection, cause: str = ORPHANED) -> list[int]:
+    """Marks runs that were left `running`, and returns their ids. Only the lock's holder may call it."""
+    orphans = connection.execute(
+        """
+        UPDATE scorer.runs SET status = 'failed', finished_at = now(), error = %s
+        WHERE status = 'running' RETURNING run_id
+        """,
+        [cause],
+    )
+    return [run_id for (run_id,) in orphans]

@@ -12,7 +12,6 @@ from scorer.database.connection import Connection, connect, installed_revision
 from scorer.database.lock import run_lock
 from scorer.database.views import drop_views, views_set_aside
 from scorer.errors import ScorerError
-from scorer.database.views import views_set_aside
 from scorer.resources import resource_folder
 
 # Long enough for another `migrate` to finish.
@@ -54,7 +53,6 @@ def migrate(url: str) -> None:
         # Refuses a newer release's schema.
         installed_revision(session)
         with views_set_aside(session):
-            with views_set_aside(settings.attributes["connection"].connection.driver_connection):
             command.upgrade(settings, "head")
 
 

@@ -8,7 +8,7 @@ from psycopg.rows import class_row
 
 from scorer.config.operations import Worker
 from scorer.database.connection import Connection
-from scorer.database.lock import run_lock_is_held
+from scorer.database.lock import ORPHANED, run_lock_is_held
 
 
 class Run(NamedTuple):
@@ -76,7 +76,7 @@ def read_status(connection: Connection) -> Status:
     runs = latest_runs()
     # Read again after the lock, or a run that ended between the two reads would look dead.
     if "running" in runs and not run_lock_is_held(connection) and runs == (runs := latest_runs()):
-        runs["failed"] = runs.pop("running")._replace(status="failed", error="Its process ended in mid-run.")
+        runs["failed"] = runs.pop("running")._replace(status="failed", error=ORPHANED)
     published, failed = runs.get("succeeded"), runs.get("failed")
     if published and failed and failed.run_id < published.run_id:
         failed = None
