@@ -1,7 +1,7 @@
 """The default family: a small network per branch, with branches meeting only in pairs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from itertools import accumulate, pairwise
 from typing import Self, TypeVar
 
@@ -21,8 +21,9 @@ from training.threads import side_by_side
 Result = TypeVar("Result")
 
 # Every block is padded to this size, so a row meets the same arithmetic whatever it is scored with.
-BLOCK_ROWS = 512
-BLOCKS_PER_TASK = 8
+# OpenBLAS rounds a block's outermost rows differently, so those are padding too: equal students then tie.
+BLOCK_ROWS, MARGIN = 304, 8
+BLOCKS_PER_TASK = 16
 BACKGROUND_ROWS = 20_000
 
 
@@ -32,7 +33,7 @@ class BranchNet(Family):
     # Each branch's rows of the encoded matrix.
     spans: dict[str, slice]
     weights: Weights
-    background: shapley.Background = None  # type: ignore[assignment]
+    background: shapley.Background = field(init=False)
 
     @classmethod
     def fold_count(cls, rows: int) -> int:
@@ -58,15 +59,14 @@ class BranchNet(Family):
 
         model = cls(encoder, spans, weights)
         sample = dataset.frame.iloc[np.random.default_rng(0).permutation(len(dataset))[:BACKGROUND_ROWS]]
-        blocks = model._by_block(
-            sample, lambda found, _, rows: (shapley.Background.of_block(found, rows), rows)
-        )
-        model.background = shapley.Background.of(*zip(*blocks, strict=True))
+        blocks = model._by_block(sample, lambda found, _, rows: shapley.totals(found, rows))
+        means = (np.sum(part, axis=0, dtype=np.float64) / len(sample) for part in zip(*blocks, strict=True))
+        model.background = shapley.Background(*(mean.astype(np.float32) for mean in means))
         model.curves = curves
         return model
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        blocks = self._by_block(frame, lambda found, _, rows: found.scores()[:, :rows])
+        blocks = self._by_block(frame, lambda found, _, rows: found.scores()[:, rows])
         return np.concatenate(blocks, axis=1, dtype=np.float64)
 
     def contributions(self, frame: pd.DataFrame, reference: Reference, sources: Sequence[str]) -> Attribution:
@@ -75,11 +75,11 @@ class BranchNet(Family):
         located = [self._locate(source, reference) for source in sources]
         simple = [source for source in located if source is not None]
 
-        def explain(found: Activations, inputs: np.ndarray, rows: int) -> tuple[np.ndarray, ...]:
+        def explain(found: Activations, inputs: np.ndarray, rows: slice) -> tuple[np.ndarray, ...]:
             return (
-                pool(found.scores().astype(np.float64), shares)[:rows],
-                self.background.contributions(found, shares)[:rows],
-                shapley.effects(self.weights, found, shares, inputs - typical, simple)[:rows],
+                pool(found.scores().astype(np.float64), shares)[rows],
+                self.background.contributions(found, shares)[rows],
+                shapley.effects(self.weights, found, shares, inputs - typical, simple)[rows],
             )
 
         scores, contributions, falls = map(np.concatenate, zip(*self._by_block(frame, explain), strict=True))
@@ -102,21 +102,22 @@ class BranchNet(Family):
         return shapley.Source(list(self.spans).index(features[0].branch), inputs, first, skip)
 
     def _by_block(
-        self, frame: pd.DataFrame, use: Callable[[Activations, np.ndarray, int], Result]
+        self, frame: pd.DataFrame, use: Callable[[Activations, np.ndarray, slice], Result]
     ) -> list[Result]:
-        """Call `use` with each block's activations, its inputs, and how many of its rows are not padding."""
+        """Call `use` with each block's activations, its inputs, and those of its rows that are not padding."""
         columns, spans = self.encoder.read(frame), list(self.spans.values())
 
-        def run(start: int) -> list[Result]:
-            starts = range(start, min(start + BLOCK_ROWS * BLOCKS_PER_TASK, len(frame)), BLOCK_ROWS)
-            padded = np.arange(start, starts[-1] + BLOCK_ROWS).clip(max=len(frame) - 1)
-            matrix = self.encoder.expand([column[padded] for column in columns])
-            return [
-                use(self.weights.forward(inputs, spans), inputs, min(BLOCK_ROWS, len(frame) - first))
-                for first, inputs in zip(starts, np.split(matrix, len(starts), axis=1), strict=True)
-            ]
+        def run(starts: range) -> list[Result]:
+            padded = np.add.outer(starts, np.arange(-MARGIN, BLOCK_ROWS + MARGIN)).ravel()
+            matrix = self.encoder.expand([column.take(padded, mode="clip") for column in columns])
+            results = []
+            for start, inputs in zip(starts, np.split(matrix, len(starts), axis=1), strict=True):
+                rows = slice(MARGIN, MARGIN + min(BLOCK_ROWS, len(frame) - start))
+                results.append(use(self.weights.forward(inputs, spans), inputs, rows))
+            return results
 
-        tasks = range(0, len(frame), BLOCK_ROWS * BLOCKS_PER_TASK)
+        starts = range(0, len(frame), BLOCK_ROWS)
+        tasks = [starts[first : first + BLOCKS_PER_TASK] for first in range(0, len(starts), BLOCKS_PER_TASK)]
         return [result for results in side_by_side(run, tasks) for result in results]
 
     def save(self) -> Stored:
@@ -126,12 +127,15 @@ class BranchNet(Family):
 
     @classmethod
     def load(cls, stored: Stored) -> Self:
-        return cls(
+        model = cls(
             Encoder.from_settings(stored.settings["encoder"]),
             _spans(stored.settings["widths"]),
             Weights(*(stored.arrays[part.name] for part in fields(Weights))),
-            shapley.Background(*(stored.arrays[part.name] for part in fields(shapley.Background))),
         )
+        model.background = shapley.Background(
+            *(stored.arrays[part.name] for part in fields(shapley.Background))
+        )
+        return model
 
 
 def _spans(widths: dict[str, int]) -> dict[str, slice]:

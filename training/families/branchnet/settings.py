@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Past this many examples, the most recent are kept: time and memory then stop growing.
-MOST_ROWS = 300_000
 FEW_ROWS, MANY_ROWS = 4_000, 150_000
 
 

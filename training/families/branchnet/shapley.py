@@ -3,9 +3,8 @@
 Shapes use B branches, M members, H hidden units, U vector length, W inputs and R rows.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -21,18 +20,6 @@ class Background:
     # A branch's own log-odds plus half of each of its pair terms. Their sum is the member's baseline.
     mean_shares: np.ndarray  # (M, B)
 
-    @classmethod
-    def of(cls, means: Iterable[Self], sizes: Sequence[int]) -> Self:
-        """The mean of several blocks' backgrounds."""
-        parts = zip(*(vars(block).values() for block in means), strict=True)
-        return cls(*(np.average(part, axis=0, weights=sizes).astype(np.float32) for part in parts))
-
-    @classmethod
-    def of_block(cls, found: Activations, rows: int) -> Self:
-        vectors, fields = found.vectors[..., :rows], found.fields[:, :, 0, :, :rows]
-        shares = found.own[:, :, 0, :rows].transpose(1, 0, 2) + (vectors * fields).sum(axis=1) / 2
-        return cls(vectors.mean(axis=-1), fields.mean(axis=-1), shares.mean(axis=-1))
-
     def baseline(self, shares: np.ndarray) -> float:
         return float(shares @ self.mean_shares.sum(axis=1, dtype=np.float64))
 
@@ -47,6 +34,13 @@ class Background:
         joined_first = np.einsum("mubr,mub->mbr", found.vectors, self.mean_fields)
         own = found.own[:, :, 0].transpose(1, 0, 2) - self.mean_shares[..., None]
         return np.einsum("m,mbr->rb", shares, own + (joined_first + joined_last) / 2)
+
+
+def totals(found: Activations, rows: slice) -> tuple[np.ndarray, ...]:
+    """The sums over these rows whose means are the fields of `Background`."""
+    vectors, fields = found.vectors[..., rows], found.fields[:, :, 0, :, rows]
+    shares = found.own[:, :, 0, rows].transpose(1, 0, 2) + (vectors * fields).sum(axis=1) / 2
+    return vectors.sum(axis=-1), fields.sum(axis=-1), shares.sum(axis=-1)
 
 
 @dataclass(frozen=True)
