@@ -1,5 +1,50 @@
-"""The run and migrate commands."""
+"""The migrate and run commands."""
+
+from datetime import datetime
+from typing import Annotated
 
 import typer
 
+from scorer.cli.options import ConfigPath, read_config
+from scorer.database.connection import database_url
+from scorer.errors import ScorerError
+from scorer.terminal import say
+
 commands = typer.Typer()
+
+
+@commands.command()
+def migrate(_config: ConfigPath = None) -> None:
+    """Create or upgrade the schema."""
+    from scorer.database import migrate as migrations
+
+    migrations.migrate(database_url())
+    say("The schema is up to date.")
+
+
+@commands.command()
+def run(
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Use only what was known on this date."
+        ),
+    ] = None,
+    family: Annotated[str | None, typer.Option(help="Use this model family instead of the config's.")] = None,
+    retrain: Annotated[bool, typer.Option("--retrain", help="Train even if nothing has changed.")] = False,
+    accept_change: Annotated[
+        bool, typer.Option("--accept-change", help="Accept as real a change that stopped the last run.")
+    ] = False,
+    config_path: ConfigPath = None,
+) -> None:
+    """Run the nightly job once: train, score and publish."""
+    from training.families import family_names
+
+    config = read_config(config_path)
+    if family and family not in family_names():
+        raise ScorerError(f"There is no model family {family!r}. Choose from: {', '.join(family_names())}.")
+
+    from scorer.nightly.run import nightly_run
+
+    config = config.with_family(family) if family else config
+    nightly_run(database_url(), config, as_of.date() if as_of else None, retrain, accept_change)

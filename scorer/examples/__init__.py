@@ -13,17 +13,21 @@ from scorer.examples.recorded import RecordedCohorts
 from scorer.examples.records import Records
 from scorer.examples.snapshot import read_records
 
-__all__ = ["Cohorts", "Examples", "Records", "build_cohorts", "read_records"]
+__all__ = ["Cohorts", "Examples", "Records", "build_cohorts", "check_as_of", "read_records"]
 
 
 def build_cohorts(records: Records, config: Config, as_of: date | None = None) -> Cohorts:
     """The cohorts as they stood on a past date, or tonight's."""
+    check_as_of(config, as_of)
     today = config.today()
     if config.target.kind == "recorded":
-        if as_of is not None:
-            raise ScorerError("--as-of needs a calendar, and records with an outcome column have no dates.")
         return RecordedCohorts(records, config, today)
-    if as_of is not None and as_of > today:
-        raise ScorerError(f"--as-of {as_of} is in the future.")
     as_of = as_of or today
     return PersistenceCohorts(records.cut(config, as_of, tonight=as_of == today), config, as_of)
+
+
+def check_as_of(config: Config, as_of: date | None) -> None:
+    if as_of and config.target.kind == "recorded":
+        raise ScorerError("--as-of needs a calendar, and records with an outcome column have no dates.")
+    if as_of and as_of > config.today():
+        raise ScorerError(f"--as-of {as_of} is in the future.")

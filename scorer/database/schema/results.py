@@ -17,6 +17,8 @@ runs = sa.Table(
     required("replay", sa.Boolean),
     required("status", sa.Text, server_default="running"),
     timestamp("started_at"),
+    # When it began to read the records, after refreshing them from their sources.
+    timestamp("read_at"),
     sa.Column("finished_at", sa.DateTime(timezone=True)),
     sa.Column("error", sa.Text),
     # The term that was scored, where there is a calendar.
