@@ -1,0 +1,50 @@
+"""Gives each category one spelling, and reads yes and no."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from scorer.config.spelling import tidy, value_key
+from scorer.loading.sheet import Cells, Sheet, convert, recode
+
+PLAIN_YES_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+YES_NO = (
+    PLAIN_YES_NO
+    | dict.fromkeys(["1", "t", "on", "sim", "sí", "si", "oui", "ja", "wahr", "vrai", "verdadero"], True)
+    | dict.fromkeys(["0", "f", "off", "não", "nao", "non", "nein", "nee", "falsch", "faux", "falso"], False)
+)
+
+
+def without_markers(cells: Cells, markers: Iterable[str]) -> Cells:
+    keys = set(map(value_key, markers))
+    return convert(cells, lambda value: None if value_key(value) in keys else value) if keys else cells
+
+
+def truths(in_file: set[str], known: set[str]) -> Mapping[str, bool]:
+    """The spellings that mean yes and no in this column. Among other codes, T, F, 0 and 1 are only codes."""
+    mixes_digits = in_file & {"0", "1"} and in_file - {"0", "1"} and not known
+    if in_file | known <= YES_NO.keys() and not mixes_digits:
+        return YES_NO
+    both = len({PLAIN_YES_NO[key] for key in in_file | known if key in PLAIN_YES_NO}) == 2
+    return PLAIN_YES_NO if both else {}
+
+
+def one_spelling(cells: Cells, known: Sequence[str]) -> Cells:
+    """Each value takes the first of the known spellings that fits it, or else the file's commonest."""
+    values = [tidy(value) for value in cells.dictionary.to_pylist()]
+    keys = [value_key(value) for value in values]
+    meaning = truths(set(keys), set(map(value_key, known)))
+    counts = np.bincount(cells.indices.drop_null().to_numpy(), minlength=len(values))
+    commonest = [value for _, value in sorted(zip(-counts, values, strict=True))]
+    chosen: dict[str | bool, str] = {}
+    for spelling in (*known, *commonest):
+        chosen.setdefault(meaning.get(value_key(spelling), value_key(spelling)), spelling)
+    return recode(cells, [chosen[meaning.get(key, key)] for key in keys])
+
+
+def choose(sheet: Sheet, name: str, cells: Cells, choices: Mapping[str, str], problem: str) -> Cells:
+    """Turns each value into the choice that it spells, and rejects any other."""
+    by_key = {value_key(spelling): choice for spelling, choice in choices.items()}
+    chosen = [by_key.get(value_key(value)) for value in cells.dictionary.to_pylist()]
+    sheet.reject_values(cells, [choice is None for choice in chosen], name, problem)
+    return recode(cells, chosen)

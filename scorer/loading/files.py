@@ -1,0 +1,164 @@
+"""Reads CSV, TSV, gzip, spreadsheet and Parquet files. The format is told from the content, not the name."""
+
+import csv
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.parquet as parquet
+from python_calamine import CalamineError, CalamineWorkbook
+
+from scorer.errors import ScorerError
+from scorer.loading.headers import Wanted, match_headers
+from scorer.loading.sheet import Sheet
+from scorer.loading.tables import (
+    HEAD_ROWS,
+    NumberedRow,
+    check_length,
+    find_header,
+    sheet_of_rows,
+    sheet_of_table,
+)
+
+MAX_BYTES = 2 << 30
+MAX_WORKBOOK_BYTES = 1 << 30
+SEPARATORS = ",;\t|"
+# Short texts fit many old code pages equally well, so any other must be named in the config.
+USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+GZIP, ZIP, OLD_EXCEL, PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+
+
+def read_file(path: Path, wanted: Wanted, encoding: str | None = None) -> Sheet:
+    data = read_bytes(path)
+    if data.startswith(PARQUET):
+        return read_parquet(data, wanted, str(path))
+    if data.startswith((ZIP, OLD_EXCEL)):
+        return read_workbook(data, wanted, str(path))
+    return read_text(data, wanted, str(path), encoding)
+
+
+def check_size(size: int, limit: int, origin: object) -> None:
+    if size > limit:
+        raise ScorerError(
+            f"{origin} holds more than {limit >> 30} GB unpacked, which is the limit for its format. "
+            "Split it by term, or export fewer columns."
+        )
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        check_size(path.stat().st_size, MAX_BYTES, path)
+        with path.open("rb") as file, io.BytesIO() as data:
+            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP) else file
+            while block := stream.read(1 << 24):
+                check_size(data.tell() + len(block), MAX_BYTES, path)
+                data.write(block)
+            return data.getvalue()
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise ScorerError(f"{path} is a damaged or unfinished gzip file. Export it again.") from None
+    except OSError as error:
+        raise ScorerError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_parquet(data: bytes, wanted: Wanted, origin: str) -> Sheet:
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        check_length(file.metadata.num_rows, origin)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_size(sum(group.total_byte_size for group in groups), MAX_BYTES, origin)
+        headers = file.schema_arrow.names
+        positions, ignored = match_headers(headers, wanted, origin)
+        sheet = sheet_of_table(
+            file.read([headers[place] for place in set(positions.values())]), wanted, origin
+        )
+    except (pa.ArrowException, OSError):
+        raise ScorerError(f"{origin} is a damaged or unfinished Parquet file. Export it again.") from None
+    sheet.ignored = ignored
+    return sheet
+
+
+def read_workbook(data: bytes, wanted: Wanted, origin: str) -> Sheet:
+    """Reads the one worksheet that has the wanted columns."""
+    try:
+        if data.startswith(ZIP):
+            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            check_size(sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES, origin)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        pages = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    except (CalamineError, zipfile.BadZipFile):
+        raise ScorerError(
+            f"{origin} cannot be read as a spreadsheet. If it is a zip archive, unpack it. "
+            "If it has a password, save a copy without one."
+        ) from None
+
+    def rows(name: str) -> Iterator[NumberedRow]:
+        for line, row in enumerate(pages[name].iter_rows() if pages[name].height else (), 1):
+            yield line, [cell_text(cell) for cell in row]
+
+    fits = {name: find_header(list(islice(rows(name), HEAD_ROWS)), wanted)[0] for name in pages}
+    best = max(fits, key=fits.__getitem__)
+    # Of worksheets that fit equally, a wider one is not more likely to be meant.
+    rivals = [name for name, fit in fits.items() if fit[0] == fits[best][0] > 0]
+    if len(rivals) > 1:
+        raise ScorerError(
+            f'{origin}: the worksheets "{rivals[0]}" and "{rivals[1]}" both have the columns to load. '
+            "Save each as a file of its own."
+        )
+    sheet = sheet_of_rows(rows(best), wanted, origin, "row")
+    sheet.decimal = "."
+    return sheet
+
+
+def cell_text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell)
+
+
+def read_text(data: bytes, wanted: Wanted, origin: str, encoding: str | None) -> Sheet:
+    if encoding is None:
+        match = charset_normalizer.from_bytes(data, cp_isolation=USUAL_ENCODINGS, threshold=1).best()
+        encoding = match.encoding if match else "utf_8"
+        del match
+
+    def head(separator: str) -> list[NumberedRow]:
+        rows: list[NumberedRow] = []
+        with suppress(ScorerError):
+            rows.extend(islice(text_rows(data, encoding, separator, origin), HEAD_ROWS))
+        return rows
+
+    separator = max(SEPARATORS, key=lambda separator: find_header(head(separator), wanted)[0])
+    sheet = sheet_of_rows(text_rows(data, encoding, separator, origin), wanted, origin, "line")
+    if separator == ",":
+        sheet.decimal = "."
+    return sheet
+
+
+def text_rows(data: bytes, encoding: str, separator: str, origin: str) -> Iterator[NumberedRow]:
+    text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+    line = 1
+    try:
+        if text.read(1) != "\ufeff":
+            text.seek(0)
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = (
+            f"a cell has more than {csv.field_size_limit():,} characters, or its quotation mark is never closed"
+            if re.search("field limit", str(error))
+            else "a quotation mark is not closed, or text follows the closing one"
+        )
+        raise ScorerError(f"{origin}, line {line}: {cause}. Nothing was loaded.") from None
+    except UnicodeError:
+        raise ScorerError(
+            f"{origin} is not text in the encoding {encoding}. Save it as CSV in UTF-8, "
+            'or name its encoding in the config, such as records.encoding = "cp1250".'
+        ) from None

@@ -1,0 +1,79 @@
+"""The columns that each kind of file must have, and may have."""
+
+from typing import get_args
+
+from scorer.config import Config
+from scorer.config.records import RecordKind
+from scorer.config.spelling import suggestion
+from scorer.config.target import RecordedTarget
+from scorer.errors import ScorerError
+from scorer.loading.headers import Wanted
+
+# Each kind refers only to those before it.
+KINDS: tuple[RecordKind, ...] = get_args(RecordKind)
+KINDS_OF_RECORDED_TARGET = ("students", "advisers")
+
+
+def check_kind(config: Config, kind: str) -> None:
+    if kind not in KINDS:
+        raise ScorerError(f'"{kind}" is no kind of record. {suggestion(kind, KINDS)}')
+    if isinstance(config.target, RecordedTarget) and kind not in KINDS_OF_RECORDED_TARGET:
+        raise ScorerError(
+            f"The config has a recorded target, which is one row per student and has no {kind}. "
+            "Load the file as students, or draft a config for term-by-term files with `scorer init --enrolments`."
+        )
+
+
+def own_columns(config: Config, record: str) -> tuple[tuple[str, ...], ...]:
+    """By checkpoint. Those of a checkpoint that nobody has reached may be absent."""
+    names = [name for name, column in config.columns_of(record).items() if not column.rollup]
+    return tuple(
+        tuple(name for name in names if config.known_at(name) == checkpoint)
+        for checkpoint in config.target.checkpoint_names
+    )
+
+
+def wanted_columns(config: Config, kind: str) -> Wanted:
+    check_kind(config, kind)
+    layouts = config.records
+    outcomes = layouts.outcomes
+    match kind:
+        case "terms":
+            terms = layouts.terms
+            return Wanted((*terms.term_code, terms.starts_on, terms.results_on, terms.required))
+        case "students":
+            return student_columns(config)
+        case "enrolments":
+            first, *later = own_columns(config, kind)
+            return Wanted(
+                (layouts.enrolments.student_id, *layouts.enrolments.term_code, *first), tuple(later)
+            )
+        case "courses":
+            courses = layouts.courses
+            keys = (courses.student_id, *courses.term_code, *courses.course)
+            return Wanted((*keys, courses.credits), ((courses.grade,),))
+        case "outcomes" if outcomes.years_to_award:
+            return Wanted((outcomes.student_id, *outcomes.term_code, *outcomes.years_to_award))
+        case "outcomes":
+            keys = (outcomes.student_id, *outcomes.term_code)
+            if outcomes.default_kind:
+                return Wanted(keys, ((outcomes.kind,), (outcomes.known_on,)))
+            return Wanted((*keys, outcomes.kind), ((outcomes.known_on,),))
+        case _:
+            return Wanted((layouts.advisers.student_id, layouts.advisers.adviser))
+
+
+def student_columns(config: Config) -> Wanted:
+    layout = config.records.students
+    required, *optional = own_columns(config, "students")
+    if layout.number_rows:
+        optional.append((layout.student_id,))
+    else:
+        required = (layout.student_id, *required)
+    if layout.name:
+        optional.append((layout.name,))
+    if isinstance(config.target, RecordedTarget):
+        optional.append((config.target.column,))
+    elif config.records.outcomes.years_to_award:
+        required += wanted_columns(config, "outcomes").required
+    return Wanted(required, tuple(optional))

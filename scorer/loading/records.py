@@ -1,0 +1,158 @@
+"""Checks a sheet as terms, students, enrolments, outcomes or advisers, and gives the rows to write."""
+
+from pathlib import PurePath
+from typing import get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scorer.config import Config
+from scorer.config.records import OutcomeKind
+from scorer.config.spelling import value_key
+from scorer.config.target import RecordedTarget
+from scorer.database.connection import Connection
+from scorer.loading.attributes import NO_NUMBER, number_cells, read_attributes, read_text
+from scorer.loading.categories import YES_NO, choose, one_spelling, without_markers
+from scorer.loading.dates import read_dates
+from scorer.loading.keys import distinct_rows, match_stored, read_code, read_ids, read_joined, require
+from scorer.loading.numbers import read_numbers
+from scorer.loading.sheet import Cells, Fault, Sheet, encode
+from scorer.loading.stored import stored_ids, stored_terms
+from scorer.loading.writing import Rows
+from scorer.privacy import erased_among
+
+FILE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
+OUTCOME_KINDS: dict[str, str] = {kind: kind for kind in get_args(OutcomeKind)}
+
+
+def numbered_ids(sheet: Sheet) -> Cells:
+    """The same for every format of a file, and whatever titles and empty rows it has."""
+    name = PurePath(PurePath(sheet.origin).name)
+    while name.suffix.lower() in FILE_SUFFIXES:
+        name = PurePath(name.stem)
+    return encode(pa.array([f"{name}-{row}" for row in range(1, len(sheet) + 1)], pa.string()))
+
+
+def student_ids(
+    connection: Connection, sheet: Sheet, name: str, config: Config, may_be_new: bool = False
+) -> tuple[Cells, np.ndarray]:
+    """Each row's id, and whether its student was erased."""
+    ids = read_ids(sheet, name, config) if name in sheet.columns else numbered_ids(sheet)
+    erased = erased_among(connection, ids.dictionary.to_pylist())
+    problem = "is not among the students. Load the students first, and check for lost leading zeros."
+    known = [*stored_ids(connection), *erased]
+    # Among students, ids that differ in case are told apart, since nothing shows that they are one.
+    ids = ids if may_be_new else match_stored(sheet, name, ids, known, problem)
+    gone = pc.is_in(ids.dictionary, pa.array(erased, pa.string())).take(ids.indices).fill_null(False)
+    return ids, gone.to_numpy(zero_copy_only=False)
+
+
+def term_codes(connection: Connection, sheet: Sheet, names: tuple[str, ...]) -> Cells:
+    problem = "is not in the calendar. Add the term to the terms file, and load that first."
+    return match_stored(sheet, names[-1], read_joined(sheet, names), stored_terms(connection), problem)
+
+
+def term_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    layout = config.records.terms
+    stored = stored_terms(connection)
+    codes = one_case(
+        match_stored(sheet, layout.term_code[-1], read_joined(sheet, layout.term_code), stored, None)
+    )
+    require(sheet, layout.starts_on)
+    require(sheet, layout.results_on)
+    starts, results = read_dates(sheet, [layout.starts_on, layout.results_on], config.records.date_order)
+    backwards = pc.less_equal(results, starts).fill_null(False).to_numpy(zero_copy_only=False)
+    sheet.reject(backwards, layout.results_on, f'is not after "{layout.starts_on}".')
+    answers = {word: str(truth).lower() for word, truth in YES_NO.items()}
+    required = choose(sheet, layout.required, require(sheet, layout.required), answers, "is not yes or no.")
+    values = {layout.starts_on: starts, layout.results_on: results, layout.required: required}
+    rows = distinct_rows(sheet, [codes], values, "term")
+
+    # Dates give the order of terms, so two required ones cannot start together.
+    in_file = set(codes.dictionary.to_pylist())
+    starting = {day: code for code, (day, needed) in stored.items() if needed and code not in in_file}
+    for row in np.sort(rows):
+        day = starts[row].as_py()
+        if day and required[row].as_py() == "true":
+            other = starting.setdefault(day, codes[row].as_py())
+            if other != codes[row].as_py():
+                problem = f"is also when term {other} starts. Only one of the two can be required."
+                sheet.note([Fault(sheet.lines[row], layout.starts_on, problem)], 1)
+    columns = {"starts_on": starts, "results_on": results, "required": required}
+    return Rows("terms", {"term_code": codes}, columns, rows, repeated=len(sheet) - len(rows))
+
+
+def one_case(codes: Cells) -> Cells:
+    """Term codes that differ only in case are one term."""
+    values = codes.dictionary.to_pylist()
+    first = {code.casefold(): code for code in reversed(values)}
+    return encode(pa.array([first[code.casefold()] for code in values], pa.string()).take(codes.indices))
+
+
+def recorded_outcomes(sheet: Sheet, config: Config, target: RecordedTarget) -> Cells:
+    name = target.column
+    if target.cuts:
+        marks = read_numbers(sheet, {name: number_cells(sheet, name)}, config.records.decimal)[name]
+        return encode(marks.cast(pa.string()))
+    classes = set(map(value_key, target.classes))
+    markers = [marker for marker in NO_NUMBER if value_key(marker) not in classes]
+    cells = one_spelling(without_markers(sheet.columns[name], markers), target.classes)
+    problem = (
+        f"is not one of target.classes ({', '.join(target.classes)}). A current student's is left empty."
+    )
+    return choose(sheet, name, cells, {each: each for each in target.classes}, problem)
+
+
+def student_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    layout = config.records.students
+    ids, erased = student_ids(connection, sheet, layout.student_id, config, may_be_new=True)
+    attributes = read_attributes(connection, sheet, config, "students")
+    columns, by_header = {}, dict(attributes)
+    if layout.name in sheet.columns:
+        columns["name"] = by_header[layout.name] = read_text(sheet, layout.name)
+    elif layout.name is None:
+        columns["name"] = pa.nulls(len(sheet), pa.string())
+    if isinstance(config.target, RecordedTarget) and config.target.column in sheet.columns:
+        columns["outcome"] = by_header[config.target.column] = recorded_outcomes(sheet, config, config.target)
+    rows = distinct_rows(sheet, [ids], by_header, "student")
+    kept = tuple(name for name in config.columns_of("students") if name not in attributes)
+    return Rows("students", {"student_id": ids}, columns, rows, attributes, kept).without(erased)
+
+
+def enrolment_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    layout = config.records.enrolments
+    ids, erased = student_ids(connection, sheet, layout.student_id, config)
+    keys = {"student_id": ids, "term_code": term_codes(connection, sheet, layout.term_code)}
+    attributes = read_attributes(connection, sheet, config, "enrolments")
+    rows = distinct_rows(sheet, list(keys.values()), attributes, "student and term")
+    kept = tuple(name for name in config.columns_of("enrolments") if name not in attributes)
+    return Rows("enrolments", keys, {}, rows, attributes, kept).without(erased)
+
+
+def outcome_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    layout = config.records.outcomes
+    ids, erased = student_ids(connection, sheet, layout.student_id, config)
+    terms = term_codes(connection, sheet, layout.term_code)
+    if layout.kind in sheet.columns:
+        problem = f"is not one of {', '.join(OUTCOME_KINDS)}. Say what it means in records.outcomes.kinds."
+        kinds = choose(sheet, layout.kind, require(sheet, layout.kind), OUTCOME_KINDS | layout.kinds, problem)
+    else:
+        kinds = encode(pa.repeat(layout.default_kind, len(sheet)))
+    keys = {"student_id": ids, "term_code": terms, "kind": kinds}
+    columns = {}
+    if layout.known_on in sheet.columns:
+        sheet.columns[layout.known_on] = without_markers(sheet.columns[layout.known_on], (*NO_NUMBER, "NaT"))
+        (columns["known_on"],) = read_dates(sheet, [layout.known_on], config.records.date_order)
+    rows = distinct_rows(
+        sheet, list(keys.values()), {layout.known_on: day for day in columns.values()}, "outcome"
+    )
+    return Rows("outcomes", keys, columns, rows).without(erased)
+
+
+def adviser_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    layout = config.records.advisers
+    ids, erased = student_ids(connection, sheet, layout.student_id, config)
+    advisers = read_code(sheet, layout.adviser)
+    rows = distinct_rows(sheet, [ids], {layout.adviser: advisers}, "student")
+    return Rows("advisers", {"student_id": ids}, {"adviser": advisers}, rows).without(erased)

@@ -1,0 +1,115 @@
+"""Turns rows of text, or a typed table, into a sheet of the wanted columns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scorer.errors import ScorerError
+from scorer.loading.headers import Wanted, match_headers
+from scorer.loading.sheet import MAX_ROWS, Cells, Fault, Sheet, encode, is_null, join_blocks
+
+# How far down the header is looked for.
+HEAD_ROWS = 50
+BLOCK_CELLS = 200_000
+
+NumberedRow = tuple[int, Sequence[str]]
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def find_header(head: Sequence[NumberedRow], wanted: Wanted) -> tuple[tuple[int, int], int]:
+    """How well the likeliest header fits, and its index: the first row with the most wanted names."""
+    fits = [(wanted.count_in(row), filled(row)) for _, row in head]
+    if not fits:
+        return (0, 0), 0
+    most = max(count for count, _ in fits)
+    # A title may name a column too, but is narrower than the table.
+    widest = max(width for count, width in fits if count == most)
+    index = next(i for i, (count, width) in enumerate(fits) if count == most and 2 * width > widest)
+    return fits[index], index
+
+
+def sheet_of_rows(rows: Iterator[NumberedRow], wanted: Wanted, origin: str, unit: str) -> Sheet:
+    """Skips what is above the header, empty rows, and the header where it is repeated."""
+    head = list(islice(rows, HEAD_ROWS))
+    (matches, width), index = find_header(head, wanted)
+    if not width:
+        raise ScorerError(f"{origin} is empty.")
+    if wanted.required and not matches and not wanted.others:
+        names = ", ".join(f'"{name}"' for name in wanted.required[:6])
+        raise ScorerError(
+            f"{origin} has no header with the columns that the config names for it, such as {names}. "
+            f"Check that it is the right file and kind, with a header in its first {HEAD_ROWS} {unit}s."
+        )
+    header = list(head[index][1])
+    positions, ignored = match_headers(header, wanted, origin)
+    sheet = Sheet(origin, {}, np.empty(0, np.int64), unit, ignored)
+    fill_sheet(sheet, positions, whole_rows(chain(head[index + 1 :], rows), header, sheet), len(header))
+    return sheet
+
+
+def whole_rows(rows: Iterable[NumberedRow], header: list[str], sheet: Sheet) -> Iterator[NumberedRow]:
+    """A row with too few or too many cells would put values under the wrong headers, so it is a fault."""
+    width = max(place for place, name in enumerate(header, 1) if name.strip())
+    for line, row in rows:
+        if (row and row[0].strip()) or filled(row):
+            if len(row) == width or (len(row) > width and not filled(row[max(width, len(header)) :])):
+                if row != header:
+                    yield line, row
+            elif sheet.fault_count < HEAD_ROWS:
+                problem = (
+                    f"has {len(row)} cells where the header has {width}. "
+                    "Quote any value that holds the separator, and remove notes and totals."
+                )
+                sheet.note([Fault(line, None, problem)], 1)
+            else:
+                sheet.fault_count += 1
+
+
+def fill_sheet(sheet: Sheet, positions: dict[str, int], rows: Iterator[NumberedRow], width: int) -> None:
+    blocks: dict[str, list[Cells]] = {name: [] for name in positions}
+    lines, count = [sheet.lines], 0
+    while block := list(islice(rows, max(1000, BLOCK_CELLS // width))):
+        count += len(block)
+        check_length(count, sheet.origin)
+        numbers, cells = zip(*block, strict=True)
+        lines.append(np.array(numbers))
+        columns = list(zip(*cells, strict=False))
+        for name, place in positions.items():
+            blocks[name].append(encode(pa.array(columns[place], pa.string())))
+    sheet.lines = np.concatenate(lines)
+    sheet.columns = {name: join_blocks(blocks.pop(name)) for name in positions}
+
+
+def check_length(rows: int, origin: str) -> None:
+    if rows > MAX_ROWS:
+        raise ScorerError(f"{origin} has more than {MAX_ROWS:,} rows, which is the limit. Split it by term.")
+
+
+def sheet_of_table(table: pa.Table, wanted: Wanted, origin: str) -> Sheet:
+    positions, ignored = match_headers(table.column_names, wanted, origin)
+    columns = {name: as_cells(table.column(place), name, origin) for name, place in positions.items()}
+    empty = np.ones(table.num_rows, bool)
+    for cells in columns.values():
+        empty &= is_null(cells)
+    columns = {name: cells.filter(~empty) for name, cells in columns.items()}
+    return Sheet(origin, columns, np.flatnonzero(~empty) + 1, "row", ignored, decimal=".")
+
+
+def as_cells(column: pa.ChunkedArray, name: str, origin: str) -> Cells:
+    try:
+        if pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
+            # Arrow would write a long id with an exponent.
+            if pc.all(pc.equal(column, pc.floor(column))).as_py() and pc.max(pc.abs(column)).as_py() < 2**53:
+                column = column.cast(pa.int64())
+        return encode(column.cast(pa.string()).combine_chunks())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        raise ScorerError(
+            f'{origin}: column "{name}" holds {column.type}, not text, numbers or dates.'
+        ) from None
