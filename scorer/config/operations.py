@@ -14,6 +14,8 @@ from scorer.operations.schedule import Schedule
 class Worker(Section):
     schedule: str = "0 2 * * *"
     time_zone: str = "UTC"
+    # The worker ends a run that takes longer, so that a hung one cannot block later nights.
+    timeout_hours: float = Field(6, gt=0)
     # How long after a run was due `scorer status` starts to call the list stale.
     grace_hours: float = Field(6, ge=0, le=24 * 366)
     # What goes to SCORER_WEBHOOK_URL. The address is a secret, so it is not part of the config.
