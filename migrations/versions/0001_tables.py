@@ -281,6 +281,24 @@ def upgrade() -> None:
         schema="scorer",
     )
     op.create_table(
+        "analyses",
+        sa.Column("analysis_id", sa.Integer(), sa.Identity(always=False), nullable=False),
+        sa.Column("checkpoint", sa.Text(), nullable=False),
+        sa.Column("form", sa.Text(), nullable=False),
+        sa.Column("analysed_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("examples", sa.Integer(), nullable=False),
+        sa.Column("threshold", sa.Double(), nullable=False),
+        sa.Column("family", sa.Text(), nullable=False),
+        sa.Column("model_version", sa.Integer(), nullable=True),
+        sa.CheckConstraint("form IN ('sound', 'paper')", name=op.f("analyses_form_check")),
+        sa.ForeignKeyConstraint(
+            ["model_version"], ["scorer.model_versions.model_version"], ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("analysis_id"),
+        sa.UniqueConstraint("checkpoint", "form"),
+        schema="scorer",
+    )
+    op.create_table(
         "decisions",
         sa.Column("decision_id", sa.Integer(), sa.Identity(always=False), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=True),
@@ -324,12 +342,60 @@ def upgrade() -> None:
         schema="scorer",
     )
     op.create_table(
+        "analysed_branches",
+        sa.Column("analysis_id", sa.Integer(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=False),
+        sa.Column("importance", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["analysis_id"], ["scorer.analyses.analysis_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("analysis_id", "branch"),
+        schema="scorer",
+    )
+    op.create_table(
+        "analysed_columns",
+        sa.Column("analysis_id", sa.Integer(), nullable=False),
+        sa.Column("column_name", sa.Text(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=True),
+        sa.Column("with_outcome", sa.Double(), nullable=True),
+        sa.Column("redundant_group", sa.Integer(), nullable=True),
+        sa.Column("pca_importance", sa.Double(), nullable=True),
+        sa.Column("model_importance", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["analysis_id"], ["scorer.analyses.analysis_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("analysis_id", "column_name"),
+        schema="scorer",
+    )
+    op.create_table(
+        "associations",
+        sa.Column("analysis_id", sa.Integer(), nullable=False),
+        sa.Column("first", sa.Text(), nullable=False),
+        sa.Column("second", sa.Text(), nullable=False),
+        sa.Column("pearson", sa.Double(), nullable=True),
+        sa.Column("spearman", sa.Double(), nullable=True),
+        sa.Column("contingency", sa.Double(), nullable=True),
+        sa.Column("cramers_v", sa.Double(), nullable=True),
+        sa.Column("tschuprows_t", sa.Double(), nullable=True),
+        sa.Column("maximum", sa.Double(), nullable=True),
+        sa.Column("chance", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["analysis_id"], ["scorer.analyses.analysis_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("analysis_id", "first", "second"),
+        schema="scorer",
+    )
+    op.create_table(
         "contributions",
         sa.Column("prediction_id", sa.BigInteger(), nullable=False),
         sa.Column("log_odds", postgresql.ARRAY(sa.Double()), nullable=False),
         sa.CheckConstraint("'NaN' <> ALL (log_odds)", name=op.f("contributions_log_odds_check")),
         sa.ForeignKeyConstraint(["prediction_id"], ["scorer.predictions.prediction_id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("prediction_id"),
+        schema="scorer",
+    )
+    op.create_table(
+        "principal_components",
+        sa.Column("analysis_id", sa.Integer(), nullable=False),
+        sa.Column("component", sa.Integer(), nullable=False),
+        sa.Column("variance", sa.Double(), nullable=False),
+        sa.Column("kept", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["analysis_id"], ["scorer.analyses.analysis_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("analysis_id", "component"),
         schema="scorer",
     )
     op.create_table(
@@ -350,9 +416,14 @@ def upgrade() -> None:
 
 def downgrade() -> None:
     op.drop_table("reasons", schema="scorer")
+    op.drop_table("principal_components", schema="scorer")
     op.drop_table("contributions", schema="scorer")
+    op.drop_table("associations", schema="scorer")
+    op.drop_table("analysed_columns", schema="scorer")
+    op.drop_table("analysed_branches", schema="scorer")
     op.drop_table("predictions", schema="scorer")
     op.drop_table("decisions", schema="scorer")
+    op.drop_table("analyses", schema="scorer")
     op.drop_table("unscored", schema="scorer")
     op.drop_index(op.f("overrides_student_id_idx"), table_name="overrides", schema="scorer")
     op.drop_table("overrides", schema="scorer")
