@@ -157,11 +157,15 @@ def fit_model(
     dataset: Dataset,
     progress: Callable[[float], None] | None = None,
     executor: Executor | None = None,
+    family_class: type[Family] | None = None,
 ) -> Model:
-    """Train a model. The same examples in any order give the same one. `progress` gets the share done."""
+    """Train a model. The same examples in any order give the same one. `progress` gets the share done.
+
+    `family_class` stands in for the recipe's family, for a baseline that is compared and never stored.
+    """
     check_enough(dataset)
     report = progress or (lambda share: None)
-    family_class = load_family(recipe.family)
+    family_class = family_class or load_family(recipe.family)
     full_recipe = recipe.with_parts(family_class.parts)
     examples, topics = _with_topics(in_standard_order(dataset), full_recipe)
     folds = folds_of(examples.students, usable_fold_count(examples, family_class.fold_count(len(examples))))
@@ -201,7 +205,7 @@ def _with_topics(dataset: Dataset, recipe: Recipe) -> "tuple[Dataset, Topics | N
     """The examples with any text replaced by its topics' shares."""
     if all(feature.kind != "text" for feature in dataset.features):
         return dataset, None
-    topics = _topics_class().fit(dataset.frame, dataset.features, recipe.topics, recipe.seed)
+    topics = _topics_class().fit(dataset, recipe.topics, recipe.seed)
     frame = conform(topics.transform(dataset.frame), topics.features)
     return replace(dataset, frame=frame, features=topics.features), topics
 
