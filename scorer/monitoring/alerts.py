@@ -1,0 +1,26 @@
+"""Things that a person should look at, though the run went on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from scorer.database.connection import Connection
+from scorer.terminal import log, printable
+
+
+@dataclass(frozen=True)
+class Alert:
+    """It goes to logs, webhooks and BI tools, so no part of it holds a student's data."""
+
+    kind: str
+    subject: str
+    message: str
+
+
+def record_alerts(connection: Connection, run_id: int, alerts: Iterable[Alert]) -> None:
+    """Stores and logs each distinct alert, in the order given."""
+    for alert in dict.fromkeys(alerts):
+        connection.execute(
+            "INSERT INTO scorer.alerts (run_id, kind, subject, message) VALUES (%s, %s, %s, %s)",
+            (run_id, alert.kind, alert.subject, alert.message),
+        )
+        log.warning("Alert (%s): %s", alert.kind, printable(alert.message))

@@ -1,0 +1,87 @@
+"""Tells which of the model's columns have gone mostly empty."""
+
+from scorer.config.target import TERM_END
+from scorer.database.connection import Connection
+from scorer.examples import Cohorts, Examples
+from scorer.monitoring.give_aways import Judge
+from scorer.monitoring.published import PublishedRun
+from scorer.monitoring.seasons import reference_examples
+from scorer.monitoring.statistics import fisher_greater
+
+SAMPLE = 20_000
+LEAST_STUDENTS = 20
+SIGNIFICANCE = 1e-3
+
+
+def find_empty_columns(
+    connection: Connection, cohorts: Cohorts, previous: PublishedRun | None
+) -> tuple[dict[str, str], list[str]]:
+    """The fault of each column that has gone mostly empty, and the columns that are mostly filled."""
+    faults: dict[str, str] = {}
+    filled: dict[str, bool] = {}
+    for checkpoint, everybody in cohorts.current.items():
+        if len(everybody) < LEAST_STUDENTS:
+            continue
+        current = everybody.sample(SAMPLE)
+        counts = {name: int(current.values(name).count()) for name in cohorts.config.inputs(checkpoint)}
+        sparse = [name for name, count in counts.items() if 2 * count < len(current)]
+        filled |= {name: filled.get(name, True) and name not in sparse for name in counts}
+        if not sparse:
+            continue
+        past = reference_examples(cohorts, checkpoint)
+        if not len(past) and cohorts.term is not None:
+            past = cohorts.examples(checkpoint)
+            past = past.take(past.terms != cohorts.term)
+        past = past.sample(SAMPLE)
+        last_night = _filled_in_run(connection, cohorts, checkpoint, previous) if previous else {}
+        for name in sparse:
+            references = [(int(past.values(name).count()), len(past)), last_night.get(name, (0, 0))]
+            usual = [
+                count / n for count, n in references if _has_emptied(counts[name], len(current), count, n)
+            ]
+            if usual and not _is_kept_out(cohorts.examples(checkpoint), name):
+                faults[name] = _describe(cohorts, checkpoint, name, counts[name] / len(current), max(usual))
+    return faults, [name for name, is_filled in filled.items() if is_filled]
+
+
+def _has_emptied(count: int, n: int, usual_count: int, usual_n: int) -> bool:
+    """Whether a column that was mostly filled has lost more than half of that."""
+    if not usual_n or 2 * usual_count < usual_n or 2 * count / n >= usual_count / usual_n:
+        return False
+    return fisher_greater(usual_count, usual_n, count, n) < SIGNIFICANCE
+
+
+def _filled_in_run(
+    connection: Connection, cohorts: Cohorts, checkpoint: str, run: PublishedRun
+) -> dict[str, tuple[int, int]]:
+    """A reload can blank a column for past students too, and then only the last run shows what was lost."""
+    rows = connection.execute(
+        """
+        SELECT subject, round((1 - value) * n)::int, n FROM scorer.drift
+        WHERE run_id = %s AND checkpoint = %s AND metric = 'missing_share' AND value IS NOT NULL
+        """,
+        (run.run_id, checkpoint),
+    )
+    comparable = cohorts.config.columns
+    if run.term_code != cohorts.term_code:
+        comparable = cohorts.config.columns_of("students")
+    return {name: (count, n) for name, count, n in rows if name in comparable}
+
+
+def _is_kept_out(examples: Examples, name: str) -> bool:
+    """A column that gives the outcome away is naturally empty for current students, and no model needs it."""
+    if examples.config.columns[name].insist:
+        return False
+    labelled = examples.labelled().sample(examples.config.model.max_examples)
+    judge = Judge(labelled.labels, None if labelled.terms is None else labelled.students)
+    return judge.gives_away(labelled.values(name)) is not None
+
+
+def _describe(cohorts: Cohorts, checkpoint: str, name: str, filled: float, usual: float) -> str:
+    fault = (
+        f"Column {name!r} is empty for {1 - filled:.0%} of current students, against {1 - usual:.0%} before"
+    )
+    if cohorts.term is not None and checkpoint == TERM_END == cohorts.config.known_at(name):
+        due = cohorts.records.terms.at[cohorts.term, "results_on"]
+        return f"{fault} (the results of term {cohorts.term_code} were due on {due:%Y-%m-%d})."
+    return f"{fault}."

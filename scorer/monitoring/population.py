@@ -1,0 +1,96 @@
+"""Tells whether the current students have collapsed in number."""
+
+from collections.abc import Iterator, Mapping
+from math import sqrt
+
+import numpy as np
+
+from scorer.database.connection import Connection
+from scorer.examples import Cohorts
+from scorer.monitoring.published import PublishedRun
+from scorer.monitoring.seasons import earlier_in_season
+from scorer.monitoring.term_counts import short_of_returners
+
+LEAST_SHARE = 0.7
+# A smaller cohort can halve for ordinary reasons.
+LEAST_EXPECTED = 20
+
+
+def find_collapse(
+    connection: Connection, cohorts: Cohorts, previous: PublishedRun | None, accepted: Mapping[str, int]
+) -> str | None:
+    """The first sign of a collapse, in words. `accepted` has the students of each term whose fall was real."""
+    if cohorts.term is not None:
+        return next(_within_calendar(cohorts, cohorts.term, previous, accepted), None)
+    return None if previous is None else next(_since_last_run(connection, cohorts, previous), None)
+
+
+def _collapsed(found: float, expected: float) -> bool:
+    beyond_chance = expected - found > 2 * sqrt(expected)
+    return expected >= LEAST_EXPECTED and found < LEAST_SHARE * expected and beyond_chance
+
+
+def _within_calendar(
+    cohorts: Cohorts, term: int, previous: PublishedRun | None, accepted: Mapping[str, int]
+) -> Iterator[str]:
+    records, complete = cohorts.records, cohorts.config.monitoring.complete_terms
+    codes, sizes = records.terms["term_code"].tolist(), records.enrolments_per_term
+    ((checkpoint, current),) = cohorts.current.items()
+    fallen = f"The current population has collapsed: term {codes[term]} has"
+
+    if previous and previous.term_code == codes[term] and _collapsed(sizes[term], previous.students):
+        yield f"{fallen} {sizes[term]:,} enrolments, and the last published run scored {previous.students:,}."
+    if codes[term] in accepted and _collapsed(sizes[term], accepted[codes[term]]):
+        yield f"{fallen} {sizes[term]:,} enrolments, down from the {accepted[codes[term]]:,} last accepted."
+    real = {*accepted, *complete}
+    if codes[term] in real:
+        return
+
+    for last in earlier_in_season(records, term)[-1:]:
+        # A fall that was accepted in autumn is still there in spring.
+        since = [other for other in range(last + 1, term) if codes[other] in real]
+        falls = [sizes[one] / sizes[other] for one in since for other in earlier_in_season(records, one)[-1:]]
+        scale, a_year_ago = min([1.0, *falls]), f"in {codes[last]}, the last term of the same season."
+        if _collapsed(sizes[term], scale * sizes[last]):
+            yield f"{fallen} {sizes[term]:,} enrolments, against {sizes[last]:,} {a_year_ago}"
+        past = cohorts.examples(checkpoint)
+        leavers = records.outcomes.loc[records.outcomes["term"] == last, "student"]
+        stayers = np.count_nonzero(~np.isin(past.students[past.terms == last], leavers))
+        if _collapsed(len(current), scale * stayers):
+            yield f"{fallen} {len(current):,} students with no outcome, against {stayers:,} {a_year_ago}"
+
+    # Growth can hide missing rows from a count, but not from the share who came back.
+    if short := short_of_returners(records, real).get(term):
+        yield f"{fallen} {short.found:,} enrolments of returning students, where {short.expected:,.0f} is usual."
+
+
+def _since_last_run(connection: Connection, cohorts: Cohorts, previous: PublishedRun) -> Iterator[str]:
+    """With no calendar. A student whose outcome has been recorded since is accounted for."""
+    target = cohorts.config.target
+    assert target.kind == "recorded"
+    sizes = {checkpoint: len(examples) for checkpoint, examples in cohorts.current.items()}
+    for position, checkpoint in enumerate(target.checkpoints):
+        onward = list(target.checkpoint_names[position:])
+        found = sum(sizes.get(name, 0) for name in onward)
+        if not _collapsed(found, previous.students):
+            continue
+        scored, finished = connection.execute(
+            """
+            SELECT count(*), count(outcome) FROM scorer.predictions JOIN scorer.students USING (student_id)
+            WHERE checkpoint = ANY(%(onward)s)
+                AND first_run <= %(run)s AND coalesce(last_run, %(run)s) >= %(run)s
+            """,
+            {"onward": onward, "run": previous.run_id},
+        ).fetchall()[0]
+        # A deleted student's predictions go too, so only the run's own count shows that loss.
+        expected = (scored if position else previous.students) - finished
+        if not _collapsed(found, expected):
+            continue
+        against = f"against {expected:,} still without an outcome from the last published run."
+        if position:
+            yield (
+                f"Column {checkpoint.reached!r} has emptied: {found:,} current students have reached "
+                f"{checkpoint.name}, {against}"
+            )
+        else:
+            yield f"The current population has collapsed: there are {found:,} current students, {against}"

@@ -1,0 +1,24 @@
+"""What a term, or tonight's cohort, is fairly compared with."""
+
+import numpy as np
+
+from scorer.examples import Cohorts, Examples, Records
+
+REFERENCE_TERMS = 3
+
+
+def earlier_in_season(records: Records, term: int) -> np.ndarray:
+    """The positions of the earlier terms of this one's season that have enrolments, oldest first."""
+    seasons, required = records.terms["season"].to_numpy(), records.terms["required"].to_numpy()
+    alike = (seasons == seasons[term]) & (required == required[term]) & (records.enrolments_per_term > 0)
+    return np.flatnonzero(alike[:term])
+
+
+def reference_examples(cohorts: Cohorts, checkpoint: str) -> Examples:
+    """The students of the season's last three terms at this checkpoint. With no calendar, the training rows."""
+    examples = cohorts.examples(checkpoint)
+    if cohorts.term is None or examples.terms is None:
+        return examples.labelled()
+    chosen = np.zeros(len(cohorts.records.terms), dtype=bool)
+    chosen[earlier_in_season(cohorts.records, cohorts.term)[-REFERENCE_TERMS:]] = True
+    return examples.take(chosen[examples.terms])

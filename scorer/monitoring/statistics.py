@@ -1,0 +1,85 @@
+"""The tests and intervals that the monitors share, without the slow import of scipy.stats."""
+
+from dataclasses import dataclass
+from math import hypot, sqrt
+
+import numpy as np
+from scipy.special import chdtrc, gammaln
+
+Z_95 = 1.959963984540054
+# Below this expected count, a chi-square test's p-value cannot be trusted.
+LEAST_EXPECTED = 5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """The difference of two independent figures, with Newcombe's interval."""
+        gap = self.value - other.value
+        below = hypot(self.value - self.low, other.high - other.value)
+        above = hypot(self.high - self.value, other.value - other.low)
+        return Estimate(gap, gap - below, gap + above)
+
+
+def wilson(share: float, n: float) -> Estimate:
+    weight = Z_95**2 / n
+    centre = (share + weight / 2) / (1 + weight)
+    margin = sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return Estimate(share, max(0.0, min(share, centre - margin)), min(1.0, max(share, centre + margin)))
+
+
+def fisher_greater(hits: int, n: int, other_hits: int, other_n: int) -> float:
+    """The one-sided p-value of Fisher's exact test that the first share is the greater."""
+    total = hits + other_hits
+    first = np.arange(max(0, total - other_n), min(n, total) + 1)
+    second = total - first
+    log_ways = -sum(gammaln(count + 1) for count in (first, n - first, second, other_n - second))
+    ways = np.exp(log_ways - np.max(log_ways))
+    return float(ways[first >= hits].sum() / ways.sum())
+
+
+def compare_counts(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """How far apart two sets of counts over the same bins are, and the chi-square test's p-value.
+
+    The distance is the angle between the roots of their shares, doubled, less what chance alone would give.
+    With two bins it is Cohen's h, and for a shifted bell curve about the shift in standard deviations.
+    """
+    counts = _without_thin_bins(np.array([first, second], dtype=float))
+    freedom = counts.shape[1] - 1
+    if freedom < 1:
+        return 0.0, 1.0
+    sizes = counts.sum(axis=1, keepdims=True)
+    expected = sizes * counts.sum(axis=0) / sizes.sum()
+    p_value = float(chdtrc(freedom, ((counts - expected) ** 2 / expected).sum()))
+    return sqrt(max(0.0, angle(*counts / sizes) ** 2 - freedom * (1 / sizes).sum())), p_value
+
+
+def angle(first_shares: np.ndarray, second_shares: np.ndarray) -> float:
+    return float(2 * np.arccos(min(1.0, np.sqrt(first_shares * second_shares).sum())))
+
+
+def _without_thin_bins(counts: np.ndarray) -> np.ndarray:
+    """Pools the smallest bins into one that is large enough to test."""
+    counts = counts[:, np.argsort(counts.sum(axis=0), kind="stable")]
+    counts = counts[:, counts.any(axis=0)]
+    expected = counts.sum(axis=0) * counts.sum(axis=1).min() / counts.sum()
+    pooled = max((expected < LEAST_EXPECTED).sum(), (np.cumsum(expected) < LEAST_EXPECTED).sum() + 1)
+    return np.column_stack([counts[:, :pooled].sum(axis=1), counts[:, pooled:]])
+
+
+def quantile_bins(values: np.ndarray, reference: np.ndarray, bins: int) -> np.ndarray:
+    """Each value's bin among the reference's quantiles, from 0 to under `2 * bins`. Neither may hold a NaN.
+
+    A value that many students share has a bin to itself, so a mostly-zero column keeps its other values apart.
+    """
+    ordered = np.sort(reference)
+    edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])
+    sharing = np.searchsorted(ordered, edges, side="right") - np.searchsorted(ordered, edges)
+    common = edges[sharing * 2 * bins >= len(ordered)]
+    return np.searchsorted(np.union1d(edges, np.nextafter(common, np.inf)), values, side="right")
