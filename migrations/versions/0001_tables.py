@@ -10,6 +10,17 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "accepted_changes",
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("students", sa.Integer(), nullable=False),
+        sa.Column("accepted_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("accepted_by", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
+        sa.CheckConstraint("kind IN ('population', 'column')", name=op.f("accepted_changes_kind_check")),
+        sa.PrimaryKeyConstraint("kind", "subject"),
+        schema="scorer",
+    )
+    op.create_table(
         "demo",
         sa.Column("only_row", sa.Boolean(), server_default=sa.text("true"), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -133,6 +144,33 @@ def upgrade() -> None:
         schema="scorer",
     )
     op.create_table(
+        "drift",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("checkpoint", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("metric", sa.Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("n", sa.Integer(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reference_value", sa.Double(), nullable=True),
+        sa.Column("p_value", sa.Double(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("effect", sa.Double(), nullable=True),
+        sa.Column("rank", sa.Integer(), nullable=True),
+        sa.Column("compared_with", sa.Text(), nullable=False),
+        sa.CheckConstraint(
+            "(value IS NULL) = (status = 'insufficient_data')", name=op.f("drift_value_check")
+        ),
+        sa.CheckConstraint("kind IN ('column', 'branch', 'score')", name=op.f("drift_kind_check")),
+        sa.CheckConstraint("status IN ('ok', 'alert', 'insufficient_data')", name=op.f("drift_status_check")),
+        sa.CheckConstraint("value <> 'NaN'", name=op.f("drift_number_check")),
+        sa.CheckConstraint("n >= 10", name=op.f("drift_n_check")),
+        sa.ForeignKeyConstraint(["run_id"], ["scorer.runs.run_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "checkpoint", "kind", "subject", "metric"),
+        schema="scorer",
+    )
+    op.create_table(
         "enrolments",
         sa.Column("student_id", sa.Text(collation="C"), nullable=False),
         sa.Column("term_code", sa.Text(collation="C"), nullable=False),
@@ -140,6 +178,38 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["student_id"], ["scorer.students.student_id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["term_code"], ["scorer.terms.term_code"]),
         sa.PrimaryKeyConstraint("student_id", "term_code"),
+        schema="scorer",
+    )
+    op.create_table(
+        "fairness",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("attribute", sa.Text(), nullable=False),
+        sa.Column("group_name", sa.Text(), nullable=False),
+        sa.Column("metric", sa.Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("n", sa.Integer(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("low", sa.Double(), nullable=True),
+        sa.Column("high", sa.Double(), nullable=True),
+        sa.Column("gap", sa.Double(), nullable=True),
+        sa.Column("gap_low", sa.Double(), nullable=True),
+        sa.Column("gap_high", sa.Double(), nullable=True),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("term_code", sa.Text(collation="C"), nullable=True),
+        sa.CheckConstraint(
+            "(value IS NULL) = (status = 'insufficient_data')", name=op.f("fairness_value_check")
+        ),
+        sa.CheckConstraint(
+            "basis IN ('current', 'out_of_fold', 'published')", name=op.f("fairness_basis_check")
+        ),
+        sa.CheckConstraint(
+            "status IN ('ok', 'alert', 'insufficient_data')", name=op.f("fairness_status_check")
+        ),
+        sa.CheckConstraint("value <> 'NaN'", name=op.f("fairness_number_check")),
+        sa.CheckConstraint("n >= 10", name=op.f("fairness_n_check")),
+        sa.ForeignKeyConstraint(["run_id"], ["scorer.runs.run_id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "position"),
         schema="scorer",
     )
     op.create_table(
@@ -271,6 +341,27 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("overrides_student_id_idx"), "overrides", ["student_id"], unique=False, schema="scorer"
+    )
+    op.create_table(
+        "performance",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("term_code", sa.Text(collation="C"), nullable=True),
+        sa.Column("checkpoint", sa.Text(), nullable=False),
+        sa.Column("metric", sa.Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("n", sa.Integer(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.CheckConstraint(
+            "(value IS NULL) = (status = 'insufficient_data')", name=op.f("performance_value_check")
+        ),
+        sa.CheckConstraint(
+            "status IN ('ok', 'alert', 'insufficient_data')", name=op.f("performance_status_check")
+        ),
+        sa.CheckConstraint("value <> 'NaN'", name=op.f("performance_number_check")),
+        sa.CheckConstraint("n >= 10", name=op.f("performance_n_check")),
+        sa.ForeignKeyConstraint(["run_id"], ["scorer.runs.run_id"], ondelete="CASCADE"),
+        sa.UniqueConstraint("term_code", "checkpoint", "metric", postgresql_nulls_not_distinct=True),
+        schema="scorer",
     )
     op.create_table(
         "unscored",
@@ -425,6 +516,7 @@ def downgrade() -> None:
     op.drop_table("decisions", schema="scorer")
     op.drop_table("analyses", schema="scorer")
     op.drop_table("unscored", schema="scorer")
+    op.drop_table("performance", schema="scorer")
     op.drop_index(op.f("overrides_student_id_idx"), table_name="overrides", schema="scorer")
     op.drop_table("overrides", schema="scorer")
     op.drop_index(op.f("outreach_student_id_idx"), table_name="outreach", schema="scorer")
@@ -441,7 +533,9 @@ def downgrade() -> None:
         "listings_rank_idx", table_name="listings", schema="scorer", postgresql_where="last_run IS NULL"
     )
     op.drop_table("listings", schema="scorer")
+    op.drop_table("fairness", schema="scorer")
     op.drop_table("enrolments", schema="scorer")
+    op.drop_table("drift", schema="scorer")
     op.drop_table("branch_cells", schema="scorer")
     op.drop_table("bands", schema="scorer")
     op.drop_table("band_cells", schema="scorer")
@@ -455,3 +549,4 @@ def downgrade() -> None:
     op.drop_table("erasures", schema="scorer")
     op.drop_table("erasure_key", schema="scorer")
     op.drop_table("demo", schema="scorer")
+    op.drop_table("accepted_changes", schema="scorer")
