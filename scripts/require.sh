@@ -88,9 +88,9 @@ from_conda_forge() {
 
 present && exit
 echo "Installing $need." >&2
-for source in from_system from_debian_archives from_conda_forge; do
-    $source >&2 && present && exit
-done
+from_system >&2 && present && exit
+from_debian_archives >&2 && present && exit
+from_conda_forge >&2 && present && exit
 cat >&2 <<END
 Could not install $need (Python must be 3.11 or newer, Postgres 15 or newer). Use one of these, then try again:
   sudo apt-get install $debian
