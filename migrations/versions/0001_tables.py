@@ -306,7 +306,7 @@ def upgrade() -> None:
             name=op.f("outreach_channel_check"),
         ),
         sa.CheckConstraint(
-            "contacted_on BETWEEN '1900-01-01' AND (recorded_at AT TIME ZONE 'UTC')::date + 1",
+            "contacted_on BETWEEN '1900-01-01' AND (recorded_at AT TIME ZONE 'UTC')::date + 2",
             name=op.f("outreach_contacted_on_check"),
         ),
         sa.CheckConstraint("length(note) <= 4000", name=op.f("outreach_note_check")),
