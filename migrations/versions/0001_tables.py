@@ -283,6 +283,7 @@ def upgrade() -> None:
         sa.Column("term_code", sa.Text(collation="C"), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("known_on", sa.Date(), nullable=True),
+        sa.Column("from_source", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("loaded_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.CheckConstraint(
             "kind IN ('award', 'withdrawn', 'transfer', 'excluded')", name=op.f("outcomes_kind_check")
@@ -387,6 +388,27 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("analysis_id"),
         sa.UniqueConstraint("checkpoint", "form"),
+        schema="scorer",
+    )
+    op.create_table(
+        "courses",
+        sa.Column("student_id", sa.Text(collation="C"), nullable=False),
+        sa.Column("term_code", sa.Text(collation="C"), nullable=False),
+        sa.Column("course", sa.Text(collation="C"), nullable=False),
+        sa.Column("credits", sa.Numeric(), nullable=False),
+        sa.Column("result", sa.Text(), nullable=True),
+        sa.Column("points", sa.Numeric(), nullable=True),
+        sa.CheckConstraint(
+            "result IN ('passed', 'failed', 'withdrawn', 'incomplete', 'audit')",
+            name=op.f("courses_result_check"),
+        ),
+        sa.CheckConstraint("credits >= 0", name=op.f("courses_credits_check")),
+        sa.ForeignKeyConstraint(
+            ["student_id", "term_code"],
+            ["scorer.enrolments.student_id", "scorer.enrolments.term_code"],
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("student_id", "term_code", "course"),
         schema="scorer",
     )
     op.create_table(
@@ -514,6 +536,7 @@ def downgrade() -> None:
     op.drop_table("analysed_branches", schema="scorer")
     op.drop_table("predictions", schema="scorer")
     op.drop_table("decisions", schema="scorer")
+    op.drop_table("courses", schema="scorer")
     op.drop_table("analyses", schema="scorer")
     op.drop_table("unscored", schema="scorer")
     op.drop_table("performance", schema="scorer")
