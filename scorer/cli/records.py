@@ -1,5 +1,90 @@
 """Commands that bring records in: init and load."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from scorer.cli.options import DEFAULT_CONFIG, ConfigPath, read_config
+from scorer.errors import ScorerError
+from scorer.terminal import say, step
+
+if TYPE_CHECKING:
+    from scorer.loading import LoadReport
+
 commands = typer.Typer()
+
+NAMES_SHOWN = 12
+
+
+@commands.command()
+def init(
+    preset: Annotated[str, typer.Option()],
+    config: ConfigPath = None,
+) -> None:
+    """Write scorer.toml."""
+    from scorer.presets import preset_text
+
+    path = config or DEFAULT_CONFIG
+    with path.open("x", encoding="utf-8") as file:
+        file.write(preset_text(preset))
+
+
+@commands.command()
+def load(
+    kind: Annotated[str, typer.Argument(help="terms, students, enrolments, courses, outcomes or advisers.")],
+    file: Annotated[Path | None, typer.Argument(help="CSV, TSV, gzip, XLSX or Parquet.")] = None,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Also remove the rows of the file's terms that it no longer has."),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and count, and write nothing.")] = False,
+    config: ConfigPath = None,
+) -> None:
+    """Add or update records from a file, all or nothing.
+
+    `scorer load sources` refreshes from the config's sources, as each run does.
+    """
+    from scorer.database.connection import open_database
+    from scorer.database.lock import run_lock
+    from scorer.loading import load_file
+    from scorer.loading.layouts import check_kind
+    from scorer.loading.sources import load_sources
+
+    settings = read_config(config)
+    kind = kind.casefold().replace("enrollments", "enrolments")
+    if kind == "sources":
+        if file or replace or not settings.sources:
+            raise ScorerError(
+                "`scorer load sources` takes its files, queries and `replace` from [sources] in the config."
+            )
+        with (
+            open_database() as lock,
+            run_lock(lock),
+            open_database() as connection,
+            step("Loading the sources"),
+        ):
+            reports = load_sources(connection, settings, dry_run)
+    else:
+        check_kind(settings, kind)
+        if file is None:
+            raise ScorerError(f"Name the file: scorer load {kind} FILE")
+        with open_database() as connection, step(f"Loading {kind}") as progress:
+            reports = [load_file(connection, settings, kind, file, replace, dry_run, progress)]
+    for report in reports:
+        print_report(report)
+    if dry_run:
+        say("This was a dry run: nothing was written.")
+
+
+def print_report(report: "LoadReport") -> None:
+    for each in (report, *report.implied):
+        say(each.summary)
+    notes = {
+        "Not in the file, so left as stored": report.absent,
+        "Not in the config, so not stored": report.ignored,
+    }
+    for note, names in notes.items():
+        if names:
+            more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+            say(f"  {note}: {', '.join(names[:NAMES_SHOWN])}{more}")

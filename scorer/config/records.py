@@ -62,7 +62,7 @@ class OutcomesLayout(Section):
     default_kind: OutcomeKind | None = None
     # The institution's own code for each kind.
     kinds: dict[str, OutcomeKind] = Field(default_factory=dict)
-    # Columns of the students' file that give the year of study of an award. `term_code` is then the first term.
+    # Columns of the students' file that give an award's year of study. `term_code` is then the first term.
     years_to_award: tuple[str, ...] = ()
 
 
@@ -103,8 +103,8 @@ class Source(Section):
 
     path: str | None = None
     query: str | None = None
-    # The environment variable that holds another database's URL. The config is stored, so it holds no password.
+    # The environment variable with another database's URL. The config is stored, so it holds no password.
     url_variable: str | None = None
-    # Remove the rows that the source no longer has. Unset, it is true except for terms and students.
+    # Remove the rows that the source no longer has. Unset, it is true except for terms.
     replace: bool | None = None
     timeout_seconds: int = Field(1800, ge=1, le=86_400)

@@ -60,7 +60,10 @@ def read_dates(sheet: Sheet, names: Sequence[str], order: str | None) -> list[pa
     """The order of day and month is the config's, or else the one that the file's other dates show."""
     found = {name: list(map(readings, sheet.columns[name].dictionary.to_pylist())) for name in names}
     shown = {order for column in found.values() for days in column if len(days) == 1 for order in days}
-    doubt = 'could be day-first or month-first. Write it as 2024-08-25, or set records.date_order = "day-first" or "month-first".'
+    doubt = (
+        "could be day-first or month-first. Write it as 2024-08-25, "
+        'or set records.date_order to "day-first" or "month-first".'
+    )
     if order or len(shown) == 1:
         order = order or shown.pop()
         doubt = f"is not {order}, as records.date_order says. Write it as 2024-08-25."

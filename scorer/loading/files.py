@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -151,11 +150,11 @@ def text_rows(data: bytes, encoding: str, separator: str, origin: str) -> Iterat
             yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
-        cause = (
-            f"a cell has more than {csv.field_size_limit():,} characters, or its quotation mark is never closed"
-            if re.search("field limit", str(error))
-            else "a quotation mark is not closed, or text follows the closing one"
-        )
+        cause = "a quotation mark is not closed, or text follows the closing one"
+        if "field limit" in str(error):
+            cause = (
+                f"a quotation mark is not closed, or a cell has over {csv.field_size_limit():,} characters"
+            )
         raise ScorerError(f"{origin}, line {line}: {cause}. Nothing was loaded.") from None
     except UnicodeError:
         raise ScorerError(

@@ -31,7 +31,7 @@ def read_code(sheet: Sheet, name: str) -> Cells:
     sheet.columns[name] = convert(sheet.columns[name], undress)
     cells = require(sheet, name)
     problems = {
-        "was rounded by a spreadsheet. Export it again with the column formatted as text.": ROUNDED_BY_SPREADSHEET,
+        "was rounded by a spreadsheet. Export the column again, as text.": ROUNDED_BY_SPREADSHEET,
         "holds a line break or another control character.": r"[\x00-\x1f\x7f]",
         f"is longer than {MAX_CODE_CHARACTERS} characters.": rf"^.{{{MAX_CODE_CHARACTERS}}}.",
     }

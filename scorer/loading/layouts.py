@@ -20,7 +20,7 @@ def check_kind(config: Config, kind: str) -> None:
     if isinstance(config.target, RecordedTarget) and kind not in KINDS_OF_RECORDED_TARGET:
         raise ScorerError(
             f"The config has a recorded target, which is one row per student and has no {kind}. "
-            "Load the file as students, or draft a config for term-by-term files with `scorer init --enrolments`."
+            "For term-by-term files, draft a config with `scorer init --enrolments`."
         )
 
 

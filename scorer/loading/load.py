@@ -1,33 +1,36 @@
 """One load, from a sheet to the database, in one transaction."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-from psycopg import sql
 
 from scorer.config import Config
 from scorer.database.connection import Connection
 from scorer.database.demo import check_same_origin
+from scorer.database.lock import run_lock
 from scorer.errors import ScorerError
-from scorer.loading import records
+from scorer.loading import courses, nominal, records
 from scorer.loading.files import read_file
 from scorer.loading.layouts import wanted_columns
+from scorer.loading.removing import remove_others, remove_outcomes_of_source
 from scorer.loading.report import LoadReport
 from scorer.loading.sheet import Sheet
 from scorer.loading.tables import sheet_of_table
-from scorer.loading.writing import table_of, write
+from scorer.loading.writing import stage, write_staged
+
+Progress = Callable[[float], None]
 
 CHECKS = {
     "terms": records.term_rows,
     "students": records.student_rows,
     "enrolments": records.enrolment_rows,
+    "courses": courses.course_rows,
     "outcomes": records.outcome_rows,
     "advisers": records.adviser_rows,
 }
-ANALYSE_FROM_ROWS = 1_000
 
 
 def load_file(
@@ -37,26 +40,24 @@ def load_file(
     path: Path | str,
     replace: bool = False,
     dry_run: bool = False,
+    progress: Progress = lambda _share: None,
 ) -> LoadReport:
     sheet = read_file(Path(path), wanted_columns(config, kind), config.records.encoding)
-    with loading(connection, config, dry_run):
-        return load_sheet(connection, config, kind, sheet, replace)
+    # Removing a student removes their scores, which a run may be writing.
+    no_run = run_lock(connection) if replace and kind == "students" else nullcontext()
+    with no_run, loading(connection, config, dry_run):
+        return load_sheet(connection, config, kind, sheet, replace, progress=progress)
 
 
 def load_table(
-    connection: Connection,
-    config: Config,
-    kind: str,
-    table: pd.DataFrame | pa.Table,
-    origin: str,
-    replace: bool = False,
+    connection: Connection, config: Config, kind: str, table: pd.DataFrame | pa.Table, origin: str
 ) -> LoadReport:
     """Loads a table that is headed as its file would be. `origin` names it in messages."""
     if isinstance(table, pd.DataFrame):
         table = pa.Table.from_pandas(table, preserve_index=False)
     sheet = sheet_of_table(table, wanted_columns(config, kind), origin)
     with loading(connection, config):
-        return load_sheet(connection, config, kind, sheet, replace)
+        return load_sheet(connection, config, kind, sheet)
 
 
 def read_table(config: Config, kind: str, path: Path | str) -> pd.DataFrame:
@@ -78,12 +79,39 @@ def loading(connection: Connection, config: Config, dry_run: bool = False) -> It
         yield
 
 
-def load_sheet(connection: Connection, config: Config, kind: str, sheet: Sheet, replace: bool) -> LoadReport:
+def load_sheet(
+    connection: Connection,
+    config: Config,
+    kind: str,
+    sheet: Sheet,
+    replace: bool = False,
+    from_source: bool = False,
+    progress: Progress = lambda _share: None,
+) -> LoadReport:
     if not len(sheet) and not sheet.fault_count and kind != "outcomes":
         raise ScorerError(f"{sheet.origin} has a header and no rows.")
-    rows = CHECKS[kind](connection, sheet, config)
+    implied = []
+    if calendar := nominal.calendar_for(connection, config, kind, sheet):
+        implied.append(load_sheet(connection, config, "terms", calendar))
+    awards_in_years = bool(config.records.outcomes.years_to_award)
+    check = nominal.award_rows if kind == "outcomes" and awards_in_years else CHECKS[kind]
+    rows = check(connection, sheet, config)
     sheet.raise_faults()
-    report = write(connection, rows, lambda _share: None)
-    if report.written >= ANALYSE_FROM_ROWS:
-        connection.execute(sql.SQL("ANALYZE {}").format(table_of(kind)))
+
+    stage(connection, rows, progress)
+    if kind == "courses":
+        report = courses.write_courses(connection, config, rows, replace)
+    else:
+        report = write_staged(connection, rows)
+        if kind == "outcomes" and from_source:
+            report.removed = remove_outcomes_of_source(connection, replace)
+        elif replace:
+            report.removed = remove_others(connection, config, kind, sheet)
+    if kind == "students" and awards_in_years:
+        implied.append(load_sheet(connection, config, "outcomes", sheet, from_source=from_source))
+
+    optional = [name for group in wanted_columns(config, kind).optional for name in group]
+    report.absent = tuple(name for name in optional if name not in sheet.columns)
+    report.ignored = sheet.ignored
+    report.implied += implied
     return report

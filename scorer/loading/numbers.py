@@ -60,8 +60,9 @@ class NumberColumn:
     def is_numeric(self) -> bool:
         return all(self.readings)
 
-    def values(self, sheet: Sheet, name: str, mark: str | None, implied: str | None) -> pa.Array:
-        """`implied` settles a doubt only in favour of decimals: "1,234" in a comma-separated file stays open."""
+    def values(self, sheet: Sheet, name: str, mark: str | None, markers: str) -> pa.Array:
+        """The format decides only for decimals: "1,234" in a comma-separated file stays in doubt."""
+        implied = sheet.decimal
         texts = self.cells.dictionary.filter(self.odd).to_pylist()
         numbers = [
             next(iter(found.values()))
@@ -70,9 +71,7 @@ class NumberColumn:
             for text, found in zip(texts, self.readings, strict=True)
         ]
         problems = {
-            "is not a number. Correct it, or list it under the column's `unknown` in the config.": [
-                not found for found in self.readings
-            ],
+            f"is not a number. Correct it, or add it to {markers}.": [not found for found in self.readings],
             'could have decimals or thousands. Set records.decimal to "." or "," in the config.': [
                 bool(found) and number is None for found, number in zip(self.readings, numbers, strict=True)
             ],
@@ -84,7 +83,12 @@ class NumberColumn:
         return distinct.take(self.cells.indices)
 
 
-def read_numbers(sheet: Sheet, columns: Mapping[str, Cells], decimal: str | None) -> dict[str, pa.Array]:
+def read_numbers(
+    sheet: Sheet,
+    columns: Mapping[str, Cells],
+    decimal: str | None,
+    markers: str = "the column's `unknown` in the config",
+) -> dict[str, pa.Array]:
     """A doubt is settled by the column's other values, else the config, else the file's other columns."""
     parsed = {name: NumberColumn(cells) for name, cells in columns.items()}
     in_file = set().union(*(column.marks for column in parsed.values()))
@@ -92,5 +96,5 @@ def read_numbers(sheet: Sheet, columns: Mapping[str, Cells], decimal: str | None
     for name, column in parsed.items():
         marks = column.marks if len(column.marks) == 1 else {decimal} if decimal else in_file
         mark = next(iter(marks)) if len(marks) == 1 else None
-        numbers[name] = column.values(sheet, name, mark, sheet.decimal)
+        numbers[name] = column.values(sheet, name, mark, markers)
     return numbers

@@ -41,9 +41,9 @@ def student_ids(
     ids = read_ids(sheet, name, config) if name in sheet.columns else numbered_ids(sheet)
     erased = erased_among(connection, ids.dictionary.to_pylist())
     problem = "is not among the students. Load the students first, and check for lost leading zeros."
-    known = [*stored_ids(connection), *erased]
     # Among students, ids that differ in case are told apart, since nothing shows that they are one.
-    ids = ids if may_be_new else match_stored(sheet, name, ids, known, problem)
+    if not may_be_new:
+        ids = match_stored(sheet, name, ids, [*stored_ids(connection), *erased], problem)
     gone = pc.is_in(ids.dictionary, pa.array(erased, pa.string())).take(ids.indices).fill_null(False)
     return ids, gone.to_numpy(zero_copy_only=False)
 
@@ -140,13 +140,12 @@ def outcome_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     else:
         kinds = encode(pa.repeat(layout.default_kind, len(sheet)))
     keys = {"student_id": ids, "term_code": terms, "kind": kinds}
-    columns = {}
+    columns, by_header = {}, {}
     if layout.known_on in sheet.columns:
-        sheet.columns[layout.known_on] = without_markers(sheet.columns[layout.known_on], (*NO_NUMBER, "NaT"))
-        (columns["known_on"],) = read_dates(sheet, [layout.known_on], config.records.date_order)
-    rows = distinct_rows(
-        sheet, list(keys.values()), {layout.known_on: day for day in columns.values()}, "outcome"
-    )
+        sheet.columns[layout.known_on] = number_cells(sheet, layout.known_on, ("NaT",))
+        (days,) = read_dates(sheet, [layout.known_on], config.records.date_order)
+        columns["known_on"] = by_header[layout.known_on] = days
+    rows = distinct_rows(sheet, list(keys.values()), by_header, "student, term and kind")
     return Rows("outcomes", keys, columns, rows).without(erased)
 
 

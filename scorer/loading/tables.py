@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from scorer.errors import ScorerError
 from scorer.loading.headers import Wanted, match_headers
-from scorer.loading.sheet import MAX_ROWS, Cells, Fault, Sheet, encode, is_null, join_blocks
+from scorer.loading.sheet import MAX_ROWS, SHOWN_OF_A_KIND, Cells, Fault, Sheet, encode, is_null, join_blocks
 
 # How far down the header is looked for.
 HEAD_ROWS = 50
-BLOCK_CELLS = 200_000
+PIECE_ROWS = 256
+PIECES_IN_BLOCK = 256
 
 NumberedRow = tuple[int, Sequence[str]]
 
@@ -49,41 +50,48 @@ def sheet_of_rows(rows: Iterator[NumberedRow], wanted: Wanted, origin: str, unit
     header = list(head[index][1])
     positions, ignored = match_headers(header, wanted, origin)
     sheet = Sheet(origin, {}, np.empty(0, np.int64), unit, ignored)
-    fill_sheet(sheet, positions, whole_rows(chain(head[index + 1 :], rows), header, sheet), len(header))
+    fill_sheet(sheet, positions, whole_rows(chain(head[index + 1 :], rows), header, sheet))
     return sheet
 
 
 def whole_rows(rows: Iterable[NumberedRow], header: list[str], sheet: Sheet) -> Iterator[NumberedRow]:
     """A row with too few or too many cells would put values under the wrong headers, so it is a fault."""
     width = max(place for place, name in enumerate(header, 1) if name.strip())
-    for line, row in rows:
-        if (row and row[0].strip()) or filled(row):
-            if len(row) == width or (len(row) > width and not filled(row[max(width, len(header)) :])):
-                if row != header:
-                    yield line, row
-            elif sheet.fault_count < HEAD_ROWS:
-                problem = (
-                    f"has {len(row)} cells where the header has {width}. "
-                    "Quote any value that holds the separator, and remove notes and totals."
-                )
-                sheet.note([Fault(line, None, problem)], 1)
-            else:
-                sheet.fault_count += 1
+    problem = (
+        "has {} cells where the header has {}. "
+        "Quote any value that holds the separator, and remove notes and totals."
+    )
+    for numbered in rows:
+        line, row = numbered
+        if not ((row and row[0].strip()) or filled(row)) or row == header:
+            continue
+        if len(row) == width or (len(row) > width and not filled(row[len(header) :])):
+            yield numbered
+        else:
+            many = sheet.fault_count >= SHOWN_OF_A_KIND
+            sheet.note([] if many else [Fault(line, None, problem.format(len(row), width))], 1)
 
 
-def fill_sheet(sheet: Sheet, positions: dict[str, int], rows: Iterator[NumberedRow], width: int) -> None:
+def fill_sheet(sheet: Sheet, positions: dict[str, int], rows: Iterator[NumberedRow]) -> None:
     blocks: dict[str, list[Cells]] = {name: [] for name in positions}
     lines, count = [sheet.lines], 0
-    while block := list(islice(rows, max(1000, BLOCK_CELLS // width))):
-        count += len(block)
-        check_length(count, sheet.origin)
+    pieces = arrow_pieces(rows)
+    while block := list(islice(pieces, PIECES_IN_BLOCK)):
         numbers, cells = zip(*block, strict=True)
-        lines.append(np.array(numbers))
-        columns = list(zip(*cells, strict=False))
+        lines.append(np.concatenate(numbers))
+        count += len(lines[-1])
+        check_length(count, sheet.origin)
         for name, place in positions.items():
-            blocks[name].append(encode(pa.array(columns[place], pa.string())))
+            blocks[name].append(encode(pc.list_element(pa.chunked_array(cells), place).combine_chunks()))
     sheet.lines = np.concatenate(lines)
     sheet.columns = {name: join_blocks(blocks.pop(name)) for name in positions}
+
+
+def arrow_pieces(rows: Iterator[NumberedRow]) -> Iterator[tuple[np.ndarray, pa.Array]]:
+    """Few rows are Python objects at a time, which spares memory and the garbage collector."""
+    while piece := list(islice(rows, PIECE_ROWS)):
+        lines, cells = zip(*piece, strict=True)
+        yield np.array(lines), pa.array(cells, pa.list_(pa.string()))
 
 
 def check_length(rows: int, origin: str) -> None:

@@ -1,9 +1,12 @@
 """Writes checked rows: by COPY into a staging table, and from there only what differs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+import psycopg
 import pyarrow as pa
 from psycopg import sql
 
@@ -14,7 +17,9 @@ from scorer.loading.report import LoadReport
 from scorer.loading.sheet import Cells
 
 STAGED = sql.Identifier("pg_temp", "staged")
-BLOCK_ROWS = 100_000
+BLOCK_ROWS = 50_000
+ANALYSE_FROM_ROWS = 1_000
+BULK_ROWS = 100_000
 DATED_TABLES = ("students", "outcomes")
 
 
@@ -31,6 +36,10 @@ class Rows:
     repeated: int = 0
     erased: int = 0
 
+    @property
+    def value_names(self) -> list[str]:
+        return [*self.columns, *([] if self.attributes is None else ["attributes"])]
+
     def without(self, erased: np.ndarray) -> "Rows":
         """Leaves out the rows of erased students, and counts what was left out."""
         chosen = self.chosen[~erased[self.chosen]]
@@ -43,24 +52,33 @@ def listed(template: str, names: list[str], separator: str = ", ") -> sql.Compos
 
 
 def stage(connection: Connection, rows: Rows, progress: Callable[[float], None]) -> None:
-    names = [*rows.keys, *rows.columns, *([] if rows.attributes is None else ["attributes"])]
+    shape = sql.SQL("SELECT {} FROM {} LIMIT 0")
     create_stage(
-        connection, sql.SQL("SELECT {} FROM {} LIMIT 0").format(listed("{}", names), table_of(rows.table))
+        connection, shape.format(listed("{}", [*rows.keys, *rows.value_names]), table_of(rows.table))
     )
     packer = None if rows.attributes is None else Packer(rows.attributes)
-    for start in range(0, len(rows.chosen), BLOCK_ROWS):
+
+    def block(start: int) -> pa.Table:
         chosen = pa.array(rows.chosen[start : start + BLOCK_ROWS])
-        block = {
-            name: column.take(chosen).cast(pa.string()) for name, column in (rows.keys | rows.columns).items()
+        texts = {
+            name: cells.take(chosen).cast(pa.string()) for name, cells in (rows.keys | rows.columns).items()
         }
-        copy_in(connection, STAGED, pa.table(block | ({"attributes": packer.pack(chosen)} if packer else {})))
-        progress(start / len(rows.chosen))
+        return pa.table(texts | ({"attributes": packer.pack(chosen)} if packer else {}))
+
+    # The next block is packed while the server takes in this one.
+    with ThreadPoolExecutor(1) as packing:
+        coming = packing.submit(block, 0)
+        for start in range(0, len(rows.chosen), BLOCK_ROWS):
+            ready, coming = coming.result(), packing.submit(block, start + BLOCK_ROWS)
+            copy_in(connection, STAGED, ready)
+            progress(start / len(rows.chosen))
     connection.execute(sql.SQL("ANALYZE {} ({})").format(STAGED, listed("{}", list(rows.keys))))
 
 
-def create_stage(connection: Connection, query: sql.Composed) -> None:
+def create_stage(connection: Connection, query: sql.Composed) -> int:
     connection.execute(sql.SQL("DROP TABLE IF EXISTS {}").format(STAGED))
-    connection.execute(sql.SQL("CREATE TEMPORARY TABLE staged ON COMMIT DROP AS {}").format(query))
+    create = sql.SQL("CREATE TEMPORARY TABLE staged ON COMMIT DROP AS {}")
+    return connection.execute(create.format(query)).rowcount
 
 
 def table_of(name: str) -> sql.Identifier:
@@ -93,20 +111,50 @@ def merge(
         FROM {staged} WHERE {same_key} AND ROW({old}) IS DISTINCT FROM ROW({new})
         """
     )
-    insert = sql.SQL(
-        """
-        INSERT INTO {table} ({names})
-        SELECT {names} FROM {staged} WHERE NOT EXISTS (SELECT FROM {table} AS stored WHERE {same_key})
-        """
-    )
+    new_rows = sql.SQL("FROM {staged} WHERE NOT EXISTS (SELECT FROM {table} AS stored WHERE {same_key})")
+    parts["new_rows"] = new_rows.format(**parts)
     changed = connection.execute(update.format(**parts)).rowcount if columns else 0
-    return connection.execute(insert.format(**parts)).rowcount, changed
+    ((added,),) = connection.execute(sql.SQL("SELECT count(*) {new_rows}").format(**parts))
+    if added:
+        with keys_checked_at_once(connection, table, added):
+            connection.execute(
+                sql.SQL("INSERT INTO {table} ({names}) SELECT {names} {new_rows}").format(**parts)
+            )
+    if added + changed >= ANALYSE_FROM_ROWS:
+        connection.execute(sql.SQL("ANALYZE {table} ({keys})").format(keys=listed("{}", keys), **parts))
+    return added, changed
 
 
-def write(connection: Connection, rows: Rows, progress: Callable[[float], None]) -> LoadReport:
-    """Leaves the rows staged, for whatever follows from them."""
-    stage(connection, rows, progress)
-    columns = [*rows.columns, *([] if rows.attributes is None else ["attributes"])]
-    added, changed = merge(connection, rows.table, list(rows.keys), columns, rows.kept)
+@contextmanager
+def keys_checked_at_once(connection: Connection, table: str, new_rows: int) -> Iterator[None]:
+    """Checks a bulk load's foreign keys in one join. Row by row, they take most of its time.
+
+    That makes readers wait for the commit, so it is kept for loads that at least double a table, and is
+    passed over if anyone is reading. Others never see the table without its keys.
+    """
+    dropped = []
+    count = sql.SQL("SELECT count(*) FROM {}").format(table_of(table))
+    if new_rows >= BULK_ROWS and new_rows >= connection.execute(count).fetchall()[0][0]:
+        keys = connection.execute(
+            """
+            SELECT conname, pg_get_constraintdef(oid), confrelid::regclass::text FROM pg_constraint
+            WHERE conrelid = %s::regclass AND contype = 'f'
+            """,
+            [f"scorer.{table}"],
+        ).fetchall()
+        with suppress(psycopg.errors.LockNotAvailable), connection.transaction():
+            for name, _, referenced in keys:
+                connection.execute(sql.SQL("LOCK {}, {} NOWAIT").format(table_of(table), sql.SQL(referenced)))
+                drop = sql.SQL("ALTER TABLE {} DROP CONSTRAINT {}")
+                connection.execute(drop.format(table_of(table), sql.Identifier(name)))
+            dropped = keys
+    yield
+    for name, definition, _ in dropped:
+        add = sql.SQL("ALTER TABLE {} ADD CONSTRAINT {} {}")
+        connection.execute(add.format(table_of(table), sql.Identifier(name), sql.SQL(definition)))
+
+
+def write_staged(connection: Connection, rows: Rows) -> LoadReport:
+    added, changed = merge(connection, rows.table, list(rows.keys), rows.value_names, rows.kept)
     unchanged = len(rows.chosen) - added - changed
     return LoadReport(rows.table, added, changed, unchanged, repeated=rows.repeated, erased=rows.erased)

@@ -48,6 +48,24 @@ enrolments = sa.Table(
     required("attributes", JSONB, server_default="{}"),
 )
 
+# What an enrolment's rolled-up columns are computed from.
+courses = sa.Table(
+    "courses",
+    metadata,
+    required("student_id", CODE, primary_key=True),
+    required("term_code", CODE, primary_key=True),
+    required("course", CODE, primary_key=True),
+    required("credits", sa.Numeric),
+    # What the grade means. NULL until it is posted.
+    sa.Column("result", sa.Text),
+    sa.Column("points", sa.Numeric),
+    sa.ForeignKeyConstraint(
+        ["student_id", "term_code"], ["enrolments.student_id", "enrolments.term_code"], ondelete="CASCADE"
+    ),
+    sa.CheckConstraint("credits >= 0", name="credits"),
+    one_of("result", "passed", "failed", "withdrawn", "incomplete", "audit"),
+)
+
 outcomes = sa.Table(
     "outcomes",
     metadata,
@@ -55,6 +73,8 @@ outcomes = sa.Table(
     term_code(primary_key=True),
     required("kind", sa.Text, primary_key=True),
     sa.Column("known_on", sa.Date),
+    # A source may take back only what it gave, and never an outcome that was loaded by hand.
+    required("from_source", sa.Boolean, server_default=sa.false()),
     timestamp("loaded_at"),
     one_of("kind", "award", "withdrawn", "transfer", "excluded"),
 )
