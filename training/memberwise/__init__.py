@@ -1,0 +1,1 @@
+"""What the papers' families share: their input, their layers, and training one member at a time."""

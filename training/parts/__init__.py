@@ -1,0 +1,1 @@
+"""The papers' parts that work with any family: selection, augmentation, ensemble weights and topics."""
