@@ -1,4 +1,4 @@
-"""Deletes old detail. Runs, decisions, and every score with its contributions stay for good."""
+"""Deletes old detail. Runs, changes of champion, and every score with its contributions stay for good."""
 
 from psycopg import sql
 
@@ -6,7 +6,7 @@ from scorer.config import Config
 from scorer.database.connection import Connection
 
 # Tables of figures that every run writes afresh.
-DETAIL_TABLES = ("alerts",)
+DETAIL_TABLES = ("alerts", "drift", "fairness")
 # However old they are, so that a service that was idle still has something to compare with.
 RUNS_ALWAYS_KEPT = 7
 
@@ -41,5 +41,6 @@ def prune(connection: Connection, config: Config) -> None:
     for table in DETAIL_TABLES:
         delete = sql.SQL("DELETE FROM {} WHERE run_id < %s").format(sql.Identifier("scorer", table))
         connection.execute(delete, [oldest])
+    connection.execute("DELETE FROM scorer.decisions WHERE decision = 'unchanged' AND run_id < %s", [oldest])
     connection.execute(DELETE_REASONS, [oldest])
     connection.execute(DROP_WEIGHTS, [oldest, config.worker.keep_champions])
