@@ -10,3 +10,7 @@ class ScorerError(Exception):
 
 class RunInProgress(ScorerError):
     """Another process holds the run's lock."""
+
+
+class DateRefused(ScorerError):
+    """A run cannot be made as of this date."""

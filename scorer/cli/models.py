@@ -102,10 +102,8 @@ def rollback(checkpoint: CheckpointName = None, config_path: ConfigPath = None) 
 
     with open_database() as connection:
         version = steering.roll_back(connection, read_config(config_path), checkpoint)
-    say(
-        f"Version {version.model_version} is the champion for {version.checkpoint} again. The next run scores with it."
-    )
-    say("A later candidate can still replace it, unless you pin it.")
+    say(f"Version {version.model_version} is the champion for {version.checkpoint} again.")
+    say("The next run scores with it. A later candidate can still replace it, unless you pin it.")
 
 
 @models.command()

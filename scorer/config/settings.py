@@ -42,12 +42,14 @@ class ListSettings(Section):
     reasons: int = Field(3, ge=1, le=10)
     # Each band reaches down to this share of the students, counted from the highest risk.
     bands: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(
+        min_length=1,
+        max_length=10,
         default_factory=lambda: {
             "Contact first": 0.05,
             "Contact soon": 0.1,
             "Keep in view": 0.25,
             "Routine": 1.0,
-        }
+        },
     )
 
 

@@ -6,7 +6,7 @@ Training, scoring and backtests all start from `build_cohorts`.
 from datetime import date
 
 from scorer.config import Config
-from scorer.errors import ScorerError
+from scorer.errors import DateRefused
 from scorer.examples.cohorts import Cohorts, Examples
 from scorer.examples.persistence import PersistenceCohorts
 from scorer.examples.recorded import RecordedCohorts
@@ -28,6 +28,6 @@ def build_cohorts(records: Records, config: Config, as_of: date | None = None) -
 
 def check_as_of(config: Config, as_of: date | None) -> None:
     if as_of and config.target.kind == "recorded":
-        raise ScorerError("--as-of needs a calendar, and records with an outcome column have no dates.")
+        raise DateRefused("--as-of needs a calendar, and records with an outcome column have no dates.")
     if as_of and as_of > config.today():
-        raise ScorerError(f"--as-of {as_of} is in the future.")
+        raise DateRefused(f"--as-of {as_of} is in the future.")

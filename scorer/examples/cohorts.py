@@ -54,7 +54,7 @@ class Examples:
         return self.take(self.labels >= 0)
 
     def sample(self, most: int) -> Self:
-        """About `most` examples at the most. A hash of the id picks the students, so each night picks alike."""
+        """At most this many examples. A hash of the id picks the students, so each night picks alike."""
         if len(self) <= most:
             return self
         draws = id_hashes(self.records.students["student_id"])[self.students]

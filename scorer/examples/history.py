@@ -1,4 +1,4 @@
-"""Looks back from each example through the student's record, and sees only what was known at its checkpoint."""
+"""Looks back through each example's record, and sees only what was known at its checkpoint."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ class History:
         return self.at(name, self.first_step(name) if self.is_per_term(name) else 0)
 
     def at(self, name: str, back: int) -> pd.Series:
-        """Each example's value that many attended terms back; missing where there is none, or it was not known."""
+        """Each example's value that many attended terms back, where there is one and it was known."""
         if name in self.config.derived:
             first, second = (self.at(column, back).to_numpy() for column in self.columns_behind(name))
             return pd.Series(self._combine(name, first, second), copy=False)
@@ -81,7 +81,7 @@ class History:
         return pd.Series(self.records.enrolment_values[name].array.take(rows, allow_fill=True), copy=False)
 
     def walk(self, name: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """A per-term column's known values, newest first: the examples, and their numbers or category codes."""
+        """A per-term column's known values, newest first: the examples, and their numbers or codes."""
         for step in self.steps:
             examples, enrolments = self._visible(name, step)
             values = [self._raw(column, examples, enrolments) for column in self.columns_behind(name)]

@@ -121,7 +121,7 @@ class PersistenceCohorts(Cohorts):
         return labels
 
     def _term_verdicts(self, horizons: np.ndarray) -> np.ndarray:
-        """For each term, why none of its examples has a label yet; else DROPOUT, until a record says otherwise."""
+        """For each term, why its examples have no label; else DROPOUT, until a record says otherwise."""
         terms = self.records.terms
         withheld = np.flatnonzero(terms["term_code"].isin(self.withheld))
         return np.select(

@@ -68,7 +68,7 @@ class Records:
         )
 
     def cut(self, config: Config, as_of: date, tonight: bool = False) -> Self:
-        """Only what was known on a date. Tonight, a withdrawal or exclusion counts as soon as it is loaded."""
+        """Only what was known on a date. Tonight, a withdrawal or exclusion counts once it is loaded."""
         day = pd.Timestamp(as_of)
         enrolments, values = self.enrolments, self.enrolment_values
         begun = (self.terms["starts_on"] <= day).to_numpy()[enrolments["term"]]

@@ -107,12 +107,14 @@ def _pass_through_gate(
     checkpoint, dataset = training.examples.checkpoint, training.dataset()
     champion = _reigning(history)
     base_rate = row_log_loss(dataset.labels, training.baselines["base_rate"])
+    rival = versions.load_model(run.connection, champion.model_version) if champion else None
     verdict = judge(
         candidate.losses,
         base_rate,
-        training.losses_of(versions.load_model(run.connection, champion.model_version)) if champion else None,
+        training.losses_of(rival) if rival else None,
         dataset.students,
         newer_labels=_has_newer_labels(training, history),
+        same_recipe=bool(rival and rival.recipe == candidate.model.recipe),
         pinned=bool(champion and champion.pinned),
     )
     model_version = versions.store_candidate(run.connection, run.run_id, candidate, training)

@@ -1,5 +1,6 @@
 """A run's life: its lock, its row in `runs`, and the one transaction that publishes it."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,11 +13,10 @@ from psycopg.types.json import Json
 from scorer.config import Config
 from scorer.database.connection import Connection, connect, open_database
 from scorer.database.demo import check_same_origin
-from scorer.database.lock import run_lock
-from scorer.errors import ScorerError
+from scorer.database.lock import fail_orphans, run_lock
+from scorer.errors import DateRefused, RunInProgress, ScorerError
 from scorer.examples import Cohorts, check_as_of
 from scorer.monitoring.alerts import Alert, record_alerts
-from scorer.nightly.failures import fail_orphans, safe_cause
 from scorer.operations.webhook import notify
 from scorer.terminal import log
 
@@ -74,9 +74,12 @@ def publishing_run(url: str, config: Config, as_of: date | None) -> Iterator[Run
             yield run
             _succeed(run)
     except BaseException as error:
-        if run is None:
+        if isinstance(error, RunInProgress | DateRefused):
             raise
-        cause = safe_cause(error)
+        cause = _safe_cause(error)
+        if run is None:
+            notify(url, config, None, cause)
+            raise
         _fail(url, run.run_id, cause)
         notify(url, config, run.run_id, cause)
         if isinstance(error, Exception):
@@ -95,14 +98,17 @@ def _start(connection: Connection, aside: Connection, config: Config, as_of: dat
     fail_orphans(aside)
     previous = aside.execute("SELECT run_id, as_of FROM scorer.published_run").fetchone()
     if as_of and previous and as_of < previous[1]:
-        raise ScorerError(
+        raise DateRefused(
             f"--as-of {as_of} is before the published run's date, {previous[1]}. "
             "To look back without publishing, use `scorer backtest`."
         )
     today = config.today()
     day = as_of or today
     [(run_id,)] = aside.execute(
-        "INSERT INTO scorer.runs (as_of, replay, config, code_version) VALUES (%s, %s, %s, %s) RETURNING run_id",
+        """
+        INSERT INTO scorer.runs (as_of, replay, config, code_version) VALUES (%s, %s, %s, %s)
+        RETURNING run_id
+        """,
         [day, day < today, Json(config.model_dump(mode="json")), version("student-risk-scorer")],
     )
     log.info("Run %d, as of %s%s", run_id, day, " (simulated students)" if config.demo == "simulated" else "")
@@ -131,3 +137,18 @@ def _fail(url: str, run_id: int, cause: str) -> None:
             """,
             [cause, run_id],
         )
+
+
+def _safe_cause(error: BaseException) -> str:
+    """An unforeseen error's message may quote a student's record, so only its type and place are told."""
+    if isinstance(error, ScorerError):
+        return str(error)
+    if not isinstance(error, Exception):
+        return "The run was stopped."
+    if isinstance(error, psycopg.OperationalError):
+        first_line, _, _ = str(error).partition("\n")
+        return f"The database failed: {first_line}"
+    log.error(
+        "Unexpected %s at:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+    )
+    return f"Unexpected {type(error).__name__}. The log shows where."

@@ -16,11 +16,15 @@ DEPARTED = """
     SELECT student_id, kind FROM scorer.departures({})
     WHERE student_id IN (SELECT student_id FROM scorer.predictions WHERE last_run IS NULL)
 """
+SNOOZED = "SELECT student_id, kind FROM scorer.standing_overrides WHERE kind = 'snooze'"
 TAKE_OFF_LIST = """
     UPDATE scorer.listings AS listing
     SET last_run = %(previous_run)s, left_because = coalesce(
         leaving.kind,
-        (SELECT 'below_cut' FROM scorer.predictions WHERE student_id = listing.student_id AND last_run IS NULL),
+        (SELECT 'snoozed' FROM scorer.standing_overrides
+            WHERE student_id = listing.student_id AND kind = 'snooze'),
+        (SELECT 'below_cut' FROM scorer.predictions
+            WHERE student_id = listing.student_id AND last_run IS NULL),
         (SELECT 'unscored' FROM scorer.unscored WHERE student_id = listing.student_id),
         -- In a replay, an outcome that was loaded all along may have become known since.
         (
@@ -50,11 +54,12 @@ def write_list(run: Run, scored: list[ScoredCohort]) -> pd.Series:
     students = pd.concat([_for_ranking(run, cohort) for cohort in scored], ignore_index=True)
     students = students[~students["student_id"].isin(departed["student_id"])]
     _write_bands(run, students["risk"].to_numpy())
-    listed = cut_list(students, run.config.list.capacity)
+    snoozed = students["student_id"].isin(_read_texts(run, sql.SQL(SNOOZED), "kind")["student_id"])
+    listed = cut_list(students.assign(passed_over=snoozed), run.config.list.capacity)
 
     connection = run.connection
     connection.execute(
-        'CREATE TEMPORARY TABLE tonight (student_id text COLLATE "C", rank int, group_rank int) ON COMMIT DROP'
+        "CREATE TEMPORARY TABLE tonight (student_id text, rank int, group_rank int) ON COMMIT DROP"
     )
     copy_in(connection, sql.Identifier("tonight"), pa.Table.from_pandas(listed, preserve_index=False))
     connection.execute("ANALYZE tonight")
@@ -66,12 +71,17 @@ def write_list(run: Run, scored: list[ScoredCohort]) -> pd.Series:
 
 
 def cut_list(students: pd.DataFrame, capacity: int | float) -> pd.DataFrame:
-    """The highest risks of each `group`, ranked. Ties go by a hash of the id, as ids often follow cohorts."""
+    """The highest risks of each `group`, ranked. One who is `passed_over` leaves their place to the next.
+
+    Ties go by a hash of the id, as ids often follow cohorts.
+    """
+    sizes = students.groupby("group", dropna=False)["risk"].transform("size")
+    students = students.assign(places=capacity if isinstance(capacity, int) else _share_of(sizes, capacity))
+    if "passed_over" in students:
+        students = students[~students["passed_over"]]
     ranked = students.take(np.lexsort((id_hashes(students["student_id"]), -students["risk"].to_numpy())))
-    groups = ranked.groupby("group", dropna=False, sort=False)["risk"]
-    places = capacity if isinstance(capacity, int) else _share_of(groups.transform("size"), capacity)
-    listed = ranked.assign(group_rank=groups.cumcount() + 1)
-    listed = listed[listed["group_rank"] <= places]
+    ranked = ranked.assign(group_rank=ranked.groupby("group", dropna=False).cumcount() + 1)
+    listed = ranked[ranked["group_rank"] <= ranked["places"]]
     return listed.assign(rank=np.arange(len(listed)) + 1)[["student_id", "rank", "group_rank"]]
 
 

@@ -56,10 +56,10 @@ class Wording:
             ]
             # A template that quotes a missing value falls back on the plain form.
             text = pc.coalesce(_join(*parts, pc.utf8_slice_codeunits(value, 0, 0)), text)
-        when = " (last term attended)" if self.from_last_term else ""
+        when = "in the last term attended, " if self.from_last_term else ""
         typical = "" if self.typical is None else f"; typical is {shown(pd.Series([self.typical]))[0]}"
         missing = "none from an earlier term" if self.from_last_term else "not recorded"
-        return _join(text, when, self._past(facts, rows, value), typical).fill_null(
+        return _join(when, text, self._past(facts, rows, value), typical).fill_null(
             f"{self.label}: {missing}"
         )
 

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from scorer.advising.summaries import write_summaries
 from scorer.config import Config
 from scorer.examples import build_cohorts, read_records
 from scorer.loading.sources import refresh_sources
@@ -35,6 +36,7 @@ def nightly_run(
         scored = score_students(run, cohorts, champions, cluster)
         write_unscored(run, cohorts, champions)
         listed = write_list(run, scored)
+        write_summaries(run.connection, run.run_id)
         with step("Checking drift and fairness"):
             monitor(run.connection, run.run_id, cohorts, scored, listed)
         prune(run.connection, config)

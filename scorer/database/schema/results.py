@@ -162,7 +162,7 @@ listings = sa.Table(
     required("rank", sa.Integer),
     required("group_rank", sa.Integer),
     *run_span(),
-    # A kind of outcome, or one of: outcome_recorded, not_enrolled, unscored, below_cut.
+    # A kind of outcome, or one of: outcome_recorded, not_enrolled, unscored, snoozed, below_cut.
     sa.Column("left_because", sa.Text),
     sa.CheckConstraint("(last_run IS NULL) = (left_because IS NULL)", name="left_because"),
     sa.Index("listings_rank_idx", "rank", postgresql_where="last_run IS NULL"),
