@@ -1,0 +1,100 @@
+"""What can be compared: any family, and the baselines that the papers measure themselves against."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+import pandas as pd
+
+from training.comparison.classifiers import CLASSIFIERS, Classifier
+from training.data import Dataset, conform
+from training.encoding import Encoder
+from training.errors import TooLittleData
+from training.families import steps_wanted
+from training.family import Curve, Family
+from training.model import fit_model
+from training.recipe import Recipe
+from training.sampling import sample
+
+Progress = Callable[[float], None]
+
+# A tree or five neighbours will call an outcome impossible, and one such miss would swamp the log-loss.
+SMALLEST_PROBABILITY = 1e-3
+CHUNK_ROWS = 20_000
+
+NETWORKS = {
+    "mlp": "Perceptron with layers of 6, 16 and 6",
+    "single-dnn": "mbdnn with every column in one branch",
+    "single-cnn": "mbcnn with one branch in place of eight",
+}
+BASELINES = (*CLASSIFIERS, *NETWORKS)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    # From a frame to probabilities, shaped (rows, classes).
+    predict: Callable[[pd.DataFrame], np.ndarray]
+    rows_used: int
+    curves: Sequence[Curve] = ()
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    description: str
+    # Takes the training examples and the split's number, which is added to the seed.
+    fit: Callable[[Dataset, int, Progress], Fitted]
+    # How many terms of history it reads as a sequence.
+    steps: int = 0
+
+
+def family_contender(recipe: Recipe) -> Contender:
+    """A family, trained as the nightly run trains it."""
+    description = "A family, with the config's settings"
+    return Contender(recipe.family, description, partial(_fit_family, recipe), steps_wanted(recipe.family))
+
+
+def baseline_contender(name: str) -> Contender:
+    """Imports what it needs now, to keep that out of its fit time. An absent extra is an ImportError."""
+    if name in NETWORKS:
+        from training.comparison.networks import FAMILIES
+
+        fit = partial(_fit_family, Recipe(family=name), family_class=FAMILIES[name])
+        return Contender(name, NETWORKS[name], fit)
+    classifier = CLASSIFIERS[name]
+    if classifier.needs:
+        import_module(classifier.needs)
+    return Contender(name, classifier.description, partial(_fit_classifier, classifier))
+
+
+def _fit_family(
+    recipe: Recipe, train: Dataset, seed: int, progress: Progress, family_class: type[Family] | None = None
+) -> Fitted:
+    seeded = recipe.model_copy(update={"seed": recipe.seed + seed})
+    model = fit_model(seeded, train, progress, family_class=family_class)
+    return Fitted(model.predict, len(train), model.curves)
+
+
+def _fit_classifier(classifier: Classifier, train: Dataset, seed: int, progress: Progress) -> Fitted:
+    train = sample(train, classifier.most_rows or len(train), seed)
+    features = [feature for feature in train.features if feature.kind != "text"]
+    known = conform(train.frame, features)
+    encoder = Encoder.fit(known, features, bins=1)
+    if encoder.width == 0:
+        raise TooLittleData("It needs a number, or a category that ten students share.")
+    seen, labels = np.unique(train.labels, return_inverse=True)
+    with warnings.catch_warnings(action="ignore"):
+        estimator = classifier.make(seed).fit(encoder.encode(known).T, labels)
+
+    def predict(frame: pd.DataFrame) -> np.ndarray:
+        frame, probabilities = conform(frame, features), np.zeros((len(frame), len(train.classes)))
+        for start in range(0, len(frame), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            probabilities[rows, seen] = estimator.predict_proba(encoder.encode(frame.iloc[rows]).T)
+        floored = np.maximum(probabilities, SMALLEST_PROBABILITY)
+        return floored / floored.sum(axis=1, keepdims=True)
+
+    return Fitted(predict, len(train))
