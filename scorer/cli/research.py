@@ -1,5 +1,95 @@
 """Commands that study the data and the families: analyze and compare."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from scorer.cli.options import ConfigPath, read_config
+from scorer.database.connection import open_database
+from scorer.errors import ScorerError
+from scorer.terminal import say
+
 commands = typer.Typer()
+
+Checkpoint = Annotated[str | None, typer.Option(help="Whose examples to use. The default is the last.")]
+Report = Annotated[Path, typer.Option(dir_okay=False, help="The HTML report to write.")]
+
+
+@commands.command()
+def analyze(
+    checkpoint: Checkpoint = None,
+    paper: Annotated[
+        bool,
+        typer.Option(
+            "--paper", help="Read every column as raw numbers, as the MBDNN paper does. For reproduction."
+        ),
+    ] = False,
+    threshold: Annotated[
+        float, typer.Option(min=0.1, max=1, help="The association at which columns count as redundant.")
+    ] = 0.8,
+    output: Report = Path("analysis.html"),
+    config_path: ConfigPath = None,
+) -> None:
+    """Find which columns go together, and which move the risk."""
+    _check_report_path(output)
+    config = read_config(config_path)
+    from scorer.research.analysis.findings import analyse
+    from scorer.research.analysis.report import print_findings, write_report
+    from scorer.research.analysis.storing import store_findings
+    from scorer.research.shared import choose_checkpoint
+
+    checkpoint = choose_checkpoint(config, checkpoint)
+    with open_database() as connection:
+        findings = analyse(connection, config, checkpoint, "paper" if paper else "sound", threshold)
+        store_findings(connection, findings)
+    print_findings(findings)
+    write_report(output, config, findings)
+    say(f"Wrote {output}, and the views that student_risk.analyses lists.")
+
+
+@commands.command()
+def compare(
+    family: Annotated[
+        list[str] | None,
+        typer.Option(help="A family, or all. Repeat it, or use commas. The default is the config's."),
+    ] = None,
+    baseline: Annotated[
+        list[str] | None,
+        typer.Option(help="A baseline such as knn, svc or xgboost, or none. The default is all."),
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(help="The model to test the others against. The default is the config's family."),
+    ] = None,
+    splits: Annotated[
+        int | None,
+        typer.Option(min=1, max=100, help="How many random splits (5), or with a calendar past terms (4)."),
+    ] = None,
+    checkpoint: Checkpoint = None,
+    output: Report = Path("comparison.html"),
+    config_path: ConfigPath = None,
+) -> None:
+    """Compare families and baselines on the same splits. Publishes nothing."""
+    _check_report_path(output)
+    config = read_config(config_path)
+    from scorer.research.comparison.contest import line_up, run_contest
+    from scorer.research.comparison.report import print_contest, write_report
+    from scorer.research.shared import choose_checkpoint, read_loaded_records
+
+    checkpoint = choose_checkpoint(config, checkpoint)
+    lineup = line_up(config, family or (), baseline or (), against)
+    with open_database() as connection:
+        records = read_loaded_records(connection, config)
+    contest = run_contest(records, config, lineup, checkpoint, splits)
+    print_contest(contest)
+    write_report(output, config, contest)
+    say(f"Wrote {output}.")
+
+
+def _check_report_path(path: Path) -> None:
+    """Before the long work, not after it."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ScorerError(f"The report is a web page, so --output must end in .html, and {path} does not.")
+    if not path.parent.is_dir():
+        raise ScorerError(f"There is no folder {path.parent} to write the report in.")

@@ -18,7 +18,9 @@ analyses = sa.Table(
     required("threshold", sa.Double),
     required("family", sa.Text),
     # NULL where a model was trained for the analysis alone.
-    sa.Column("model_version", sa.Integer, sa.ForeignKey("model_versions.model_version", ondelete="SET NULL")),
+    sa.Column(
+        "model_version", sa.Integer, sa.ForeignKey("model_versions.model_version", ondelete="SET NULL")
+    ),
     one_of("form", "sound", "paper"),
     sa.UniqueConstraint("checkpoint", "form"),
 )

@@ -1,0 +1,71 @@
+"""What the analysis and the comparison both need."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from scorer.config import Config
+from scorer.database.connection import Connection
+from scorer.errors import ScorerError
+from scorer.evidence.splits import guarded_cohorts
+from scorer.examples import Records, read_records
+from scorer.nightly.candidates import TrainingExamples, training_examples
+from scorer.reports.wording import number
+from scorer.terminal import print_table, printable, step
+from training.errors import TooLittleData
+from training.model import check_enough
+
+
+@dataclass(frozen=True)
+class Table:
+    """For a terminal or a page. The first `text` columns are words, and the rest numbers."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text: int = 1
+
+    def print(self) -> None:
+        print_table(self.headers, self.rows, right=self.headers[self.text :])
+
+
+def decimal(value: float, digits: int = 3) -> str:
+    return number(None if math.isnan(value) else value, digits)
+
+
+def short(names: Iterable[str], longest: int = 48) -> list[str]:
+    """For a chart. A long name loses its middle, since it is often the end that tells two apart."""
+    half = longest // 2
+    return [
+        name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
+        for name in map(printable, names)
+    ]
+
+
+def choose_checkpoint(config: Config, name: str | None) -> str:
+    """By default the last, at which most is known."""
+    names = config.target.checkpoint_names
+    if name is not None and name not in names:
+        raise ScorerError(f"There is no checkpoint {name!r}. Choose from: {', '.join(names)}.")
+    return name or names[-1]
+
+
+def read_loaded_records(connection: Connection, config: Config) -> Records:
+    with step("Reading the records"):
+        records = read_records(connection, config)
+    if records.students.empty:
+        raise ScorerError("No students are loaded. Load them with `scorer load students FILE`.")
+    return records
+
+
+def tonights_examples(records: Records, config: Config, checkpoint: str) -> TrainingExamples:
+    """What a run would train on tonight, whether or not there is anybody to score."""
+    training = training_examples(guarded_cohorts(records, config), checkpoint)
+    try:
+        check_enough(training.dataset())
+    except TooLittleData as error:
+        raise ScorerError(f"At checkpoint {checkpoint}: {error}") from None
+    return training
+
+
+def missing_extra(library: str, extra: str) -> str:
+    return f"{library} is not installed. Add it with: pip install 'student-risk-scorer[{extra}]'"
