@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from scorer.database.connection import Connection
 from scorer.terminal import log, printable
+
+Status = Literal["ok", "alert", "insufficient_data"]
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,10 @@ class Alert:
     kind: str
     subject: str
     message: str
+
+
+def status_of(value: float | None, alarming: bool = False) -> Status:
+    return "insufficient_data" if value is None else "alert" if alarming else "ok"
 
 
 def record_alerts(connection: Connection, run_id: int, alerts: Iterable[Alert]) -> None:

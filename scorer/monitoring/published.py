@@ -1,7 +1,7 @@
 """What earlier runs published, and what became of those students."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -64,10 +64,30 @@ class Judged:
     @property
     def term_code(self) -> str | None:
         terms = self.examples.terms
-        return None if terms is None else self.examples.records.terms.at[terms[0], "term_code"]
+        return (
+            None if terms is None or not len(terms) else self.examples.records.terms.at[terms[0], "term_code"]
+        )
 
     def take(self, rows: np.ndarray) -> "Judged":
         return Judged(self.examples.take(rows), self.risk[rows], self.listed[rows])
+
+    @staticmethod
+    def together(parts: Sequence["Judged"]) -> "Judged":
+        return Judged(
+            together([part.examples for part in parts]),
+            np.concatenate([part.risk for part in parts]),
+            np.concatenate([part.listed for part in parts]),
+        )
+
+
+def together(parts: Sequence[Examples]) -> Examples:
+    """The students of several checkpoints as one set. Only a target with no calendar has several at once."""
+    if len(parts) == 1:
+        return parts[0]
+    students, labels = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("students", "labels")
+    )
+    return replace(parts[0], students=students, labels=labels)
 
 
 def last_published_run(connection: Connection) -> PublishedRun | None:

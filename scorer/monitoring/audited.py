@@ -1,0 +1,61 @@
+"""Chooses the labelled students on whom tonight's list is audited."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scorer.examples import Cohorts, Examples
+from scorer.examples.cohorts import AT_RISK, id_hashes
+from scorer.monitoring.published import Judged
+from scorer.monitoring.seasons import earlier_in_season
+from scorer.nightly.scored import ScoredCohort
+
+SAMPLE = 20_000
+# The first outcomes to be recorded are nearly all departures, which say little about the list.
+LEAST_OF_EACH_OUTCOME = 50
+
+
+def published_evidence(cohorts: Cohorts, matured: Sequence[Judged]) -> Judged | None:
+    """The latest matured term at tonight's checkpoint. With no calendar, each student's latest checkpoint."""
+    if cohorts.term is not None:
+        matured = [each for each in matured if each.examples.checkpoint in cohorts.current][-1:]
+    if not matured:
+        return None
+    everybody = Judged.together(matured[::-1])
+    judged = everybody.take(np.unique(everybody.examples.students, return_index=True)[1])
+    at_risk = np.count_nonzero(judged.examples.labels == AT_RISK)
+    return judged if min(at_risk, len(judged.risk) - at_risk) >= LEAST_OF_EACH_OUTCOME else None
+
+
+def out_of_fold_evidence(
+    cohorts: Cohorts, scored: Sequence[ScoredCohort], listed: Sequence[np.ndarray]
+) -> Judged:
+    """Past students, scored by members that never saw them, and listed in the same share as tonight's.
+
+    Where tonight's students sit at several checkpoints, past ones are dealt out among them in like numbers.
+    """
+    edges = np.cumsum([0, *(len(cohort.examples) for cohort in scored)])
+    parts = []
+    for cohort, on_list, low, high in zip(scored, listed, edges, edges[1:], strict=False):
+        examples = _latest_labelled(cohorts, cohort.examples.checkpoint).sample(SAMPLE)
+        hashes = id_hashes(examples.student_ids)
+        dealt = (hashes % 1000 + 0.5) / 1000 * edges[-1]
+        here = (low <= dealt) & (dealt < high)
+        examples, hashes = examples.take(here), hashes[here]
+        risk, chosen = np.zeros(len(examples)), np.zeros(len(examples), dtype=bool)
+        if len(examples):
+            frame = cohort.champion.frame_of(examples)
+            risk = cohort.champion.model.out_of_fold(frame, examples.student_ids.to_numpy(object))[:, 0]
+            chosen[np.lexsort((hashes, -risk))[: round(on_list.mean() * len(examples))]] = True
+        parts.append(Judged(examples, risk, chosen))
+    return Judged.together(parts)
+
+
+def _latest_labelled(cohorts: Cohorts, checkpoint: str) -> Examples:
+    """With a calendar, one term, so that no student counts twice: of tonight's season, if any has labels."""
+    examples = cohorts.examples(checkpoint).labelled()
+    if cohorts.term is None or examples.terms is None or not len(examples):
+        return examples
+    labelled = np.flatnonzero(np.bincount(examples.terms))
+    in_season = np.intersect1d(labelled, earlier_in_season(cohorts.records, cohorts.term))
+    return examples.take(examples.terms == (in_season if len(in_season) else labelled)[-1])

@@ -1,0 +1,91 @@
+"""Whether the list serves each protected group alike. It needs no database."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from scorer.examples import Examples
+from scorer.examples.cohorts import AT_RISK
+from scorer.monitoring import group_figures as figures
+from scorer.monitoring.alerts import Alert, Status, status_of
+from scorer.monitoring.group_figures import Figure, Metric
+from scorer.monitoring.groups import HIDDEN, groupings
+
+# The chance of a false alert in a night, by metric, shared among the groups. A missed student matters most.
+# The other metrics differ wherever groups' real risks do, so they raise no alert.
+SIGNIFICANCE = {figures.FALSE_NEGATIVES: 0.03, figures.FALSE_POSITIVES: 0.003, figures.CALIBRATION: 0.002}
+WORDINGS = {
+    figures.FALSE_NEGATIVES: "the list misses {value:.0%} of those who had the at-risk outcome, against {rest:.0%}",
+    figures.FALSE_POSITIVES: "the list holds {value:.0%} of those who did not have it, against {rest:.0%}",
+    figures.CALIBRATION: "the mean risk is off by {value:+.2f}, against {rest:+.2f}",
+}
+
+
+@dataclass(frozen=True)
+class FairnessRow:
+    attribute: str
+    group_name: str
+    metric: str
+    status: Status
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    # The group's figure less that of all other students.
+    gap: float | None = None
+    gap_low: float | None = None
+    gap_high: float | None = None
+
+
+def audit_listing(examples: Examples, listed: np.ndarray) -> list[FairnessRow]:
+    """The share of each group that is on the list. `listed` is a mask."""
+    return _audit(examples, {figures.SHARE_LISTED: figures.rate(listed, np.ones(len(listed), dtype=bool))})
+
+
+def audit_errors(examples: Examples, risk: np.ndarray, listed: np.ndarray) -> list[FairnessRow]:
+    """Error rates, precision, calibration and AUC. The examples are labelled, and hold each student once."""
+    return _audit(examples, figures.error_metrics(examples.labels == AT_RISK, risk, listed))
+
+
+def fairness_alerts(rows: list[FairnessRow], evidence: str) -> list[Alert]:
+    """One for each group that is worse served. `evidence` says which scores were judged."""
+    faults: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        if row.status == "alert" and row.value is not None and row.gap is not None:
+            wording = WORDINGS[row.metric].format(value=row.value, rest=row.value - row.gap)
+            faults.setdefault((row.attribute, row.group_name), []).append(f"{wording} for the rest")
+    return [
+        Alert(
+            "fairness",
+            f"{attribute}: {group}",
+            f"Where {attribute} is {group}, {'; '.join(its)} ({evidence}).",
+        )
+        for (attribute, group), its in faults.items()
+    ]
+
+
+def _audit(examples: Examples, metrics: dict[str, Metric]) -> list[FairnessRow]:
+    found: list[tuple[str, str, str, Figure | None]] = []
+    for grouping in groupings(examples):
+        for code, name in enumerate(grouping.names):
+            group = grouping.codes == code
+            found += [(grouping.attribute, name, metric, of(group)) for metric, of in metrics.items()]
+        if grouping.hides_some or not grouping.names:
+            found += [(grouping.attribute, HIDDEN, metric, None) for metric in metrics]
+    tests = Counter(metric for _, _, metric, figure in found if figure and figure.p_value is not None)
+    levels = {metric: SIGNIFICANCE.get(metric, 0) / count for metric, count in tests.items()}
+    least_gap = examples.config.monitoring.fairness_gap
+    return [_row(*each, levels.get(each[2], 0), least_gap) for each in found]
+
+
+def _row(
+    attribute: str, group: str, metric: str, figure: Figure | None, level: float, least_gap: float
+) -> FairnessRow:
+    if figure is None:
+        return FairnessRow(attribute, group, metric, status_of(None))
+    own, gap, p_value = figure.estimate, figure.gap, figure.p_value
+    worse = gap is not None and p_value is not None and p_value < level and abs(gap.value) >= least_gap
+    gaps = (None, None, None) if gap is None else (gap.value, gap.low, gap.high)
+    status = status_of(own.value, worse)
+    return FairnessRow(attribute, group, metric, status, own.value, own.low, own.high, figure.n, *gaps)

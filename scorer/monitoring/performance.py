@@ -1,0 +1,46 @@
+"""How the published scores really did, once their labels matured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scorer.examples.cohorts import AT_RISK
+from scorer.monitoring.alerts import Status, status_of
+from scorer.monitoring.group_figures import LEAST_STUDENTS
+from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.monitoring.published import Judged
+from training import metrics
+
+
+@dataclass(frozen=True)
+class PerformanceRow:
+    term_code: str | None
+    checkpoint: str
+    metric: str
+    value: float | None
+    n: int | None
+    status: Status
+
+
+def measure_performance(judged: Judged) -> list[PerformanceRow]:
+    at_risk, risk, listed = judged.examples.labels == AT_RISK, judged.risk, judged.listed
+    everybody, risky, on_list = len(risk), int(at_risk.sum()), int(listed.sum())
+    found = int((at_risk & listed).sum())
+    # Each metric's value, and the students that it rests on.
+    figures = {
+        "auc": (metrics.auc(at_risk, risk), everybody),
+        "log_loss": (metrics.log_loss((~at_risk).astype(int), np.column_stack([risk, 1 - risk])), everybody),
+        "calibration_error": (metrics.calibration_error(at_risk, risk), everybody),
+        "mean_risk": (float(risk.mean()), everybody),
+        "base_rate": (risky / everybody, everybody),
+        "precision": (found / max(1, on_list), on_list),
+        "recall": (found / max(1, risky), risky),
+    }
+    has_both = min(risky, everybody - risky) >= SMALLEST_GROUP
+    rows = []
+    for metric, (value, n) in figures.items():
+        shown = (value, n) if has_both and n >= LEAST_STUDENTS else (None, None)
+        rows.append(
+            PerformanceRow(judged.term_code, judged.examples.checkpoint, metric, *shown, status_of(shown[0]))
+        )
+    return rows

@@ -1,0 +1,120 @@
+"""Measures how one column has changed between two sets of students."""
+
+from dataclasses import dataclass, replace
+from math import sqrt
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from scorer.monitoring.statistics import angle, compare_counts, fisher_greater, quantile_bins
+
+SHIFT, MEAN_SHIFT = "shift", "mean_shift"
+MISSING, UNSEEN, VANISHED = "missing_share", "unseen_share", "vanished_share"
+LEAST_STUDENTS = 30
+BINS = 10
+# However rare it was before, a share must move this far to matter.
+LEAST_CHANGE_OF_SHARE = 0.05
+LEAST_CHANGE_OF_LOG_ODDS = 0.05
+
+
+@dataclass(frozen=True)
+class Change:
+    """With no value, there was too little to measure, and the note says why."""
+
+    value: float | None = None
+    n: int | None = None
+    reference_value: float | None = None
+    # In standard deviations, whatever the unit of the value.
+    size: float = 0.0
+    p_value: float | None = None
+    note: str | None = None
+
+
+TOO_FEW = Change(note="too few students")
+
+
+def column_changes(
+    current: pd.Series, reference: pd.Series, kind: str, independent: float = 1.0
+) -> dict[str, Change]:
+    """Each metric's change. `independent` is the reference's students per row, as one can be in several terms."""
+    metrics = {"number": (SHIFT,), "category": (SHIFT, UNSEEN, VANISHED), "text": ()}[kind]
+    if min(len(current), len(reference)) < LEAST_STUDENTS:
+        return dict.fromkeys((MISSING, *metrics), TOO_FEW)
+    now, before = current.dropna(), reference.dropna()
+    missing = len(current) - len(now), len(current), len(reference) - len(before), len(reference)
+    changes = {MISSING: _share_change(*missing, independent)}
+    if min(len(now), len(before)) < LEAST_STUDENTS:
+        note = "empty" if now.empty else "was empty" if before.empty else "too few values"
+        return changes | dict.fromkeys(metrics, Change(note=note))
+    if kind == "number":
+        changes[SHIFT] = _number_shift(now.to_numpy(), before.to_numpy(), independent)
+    elif kind == "category":
+        changes |= _category_changes(now, before, independent)
+    return changes
+
+
+def score_changes(current: np.ndarray, reference: np.ndarray, independent: float = 1.0) -> dict[str, Change]:
+    enough = min(len(current), len(reference)) >= LEAST_STUDENTS
+    return {SHIFT: _number_shift(current, reference, independent) if enough else TOO_FEW}
+
+
+def contribution_changes(
+    current: np.ndarray, reference: np.ndarray, independent: float = 1.0
+) -> dict[str, Change]:
+    """Only the mean is compared: the spread is wider among the students that a model trained on."""
+    if min(len(current), len(reference)) < LEAST_STUDENTS:
+        return {MEAN_SHIFT: TOO_FEW}
+    spread = sqrt((current.var() + reference.var()) / 2)
+    if spread < 1e-9:
+        return {MEAN_SHIFT: Change(note="constant")}
+    gap = float(current.mean() - reference.mean())
+    error = sqrt(current.var(ddof=1) / len(current) + reference.var(ddof=1) / (len(reference) * independent))
+    p_value = float(2 * ndtr(-abs(gap) / error))
+    # A branch that says almost nothing can move far by its own spread, and still change no score.
+    size = abs(gap) / spread if abs(gap) >= LEAST_CHANGE_OF_LOG_ODDS else 0.0
+    return {MEAN_SHIFT: Change(gap / spread, len(current), None, size, p_value)}
+
+
+def _number_shift(current: np.ndarray, reference: np.ndarray, independent: float) -> Change:
+    now, before = (
+        np.bincount(quantile_bins(values, reference, BINS), minlength=2 * BINS)
+        for values in (current, reference)
+    )
+    constant = current.min() == current.max()
+    unmoved = constant and reference.min() == reference.max() == current[0]
+    return _shift(now, before * independent, constant, unmoved)
+
+
+def _shift(now: np.ndarray, before: np.ndarray, constant: bool, unmoved: bool) -> Change:
+    if unmoved:
+        return Change(note="constant")
+    size, p_value = compare_counts(now, before)
+    return Change(size, int(now.sum()), None, size, p_value, "constant" if constant else None)
+
+
+def _category_changes(current: pd.Series, reference: pd.Series, independent: float) -> dict[str, Change]:
+    """Both are cut from one categorical. As for the model, letter case means nothing."""
+    folded, names = pd.factorize(current.cat.categories.astype("str").str.casefold())
+    now, before = (
+        np.bincount(folded[values.array.codes], minlength=len(names)) for values in (current, reference)
+    )
+    constant = np.count_nonzero(now) == 1
+    # The share of categories that were seen only once estimates how many new ones chance would bring.
+    new, by_chance = int(now[before == 0].sum()), int((before == 1).sum())
+    unseen = _share_change(new, len(current), by_chance, len(reference), independent)
+    return {
+        SHIFT: _shift(now, before * independent, constant, np.count_nonzero(now + before) == 1),
+        UNSEEN: unseen if new / len(current) > by_chance / len(reference) else replace(unseen, size=0.0),
+        # A vanished category counts towards the shift, so it has no test of its own.
+        VANISHED: Change(float(before[now == 0].sum() / len(reference)), len(reference)),
+    }
+
+
+def _share_change(hits: int, n: int, usual_hits: int, usual_n: int, independent: float) -> Change:
+    share, usual = hits / n, usual_hits / usual_n
+    counts = [(hits, n), (round(usual_hits * independent), round(usual_n * independent))]
+    greater, lesser = counts if share > usual else counts[::-1]
+    size = angle(np.array([share, 1 - share]), np.array([usual, 1 - usual]))
+    matters = abs(share - usual) >= LEAST_CHANGE_OF_SHARE
+    return Change(share, n, usual, size * matters, min(1.0, 2 * fisher_greater(*greater, *lesser)))
