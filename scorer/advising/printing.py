@@ -37,7 +37,7 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
         total = queries.count_listed(connection, selection) if len(listed) == limit else len(listed)
     print_origin(run)
     if not listed:
-        say("Nobody is on the list." if selection == Selection() else "Nobody on the list matches.")
+        say("Nobody on the list matches." if selection.is_filtered else "Nobody is on the list.")
         return
     cells = list_cells(wide=console().width >= WIDE)
     shown = {header: cell for header, cell in cells.items() if any(cell(row) for row in listed)}
@@ -49,7 +49,7 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
     say(
         f"The first {limit:,} of {total:,} on the list." if total > len(listed) else f"{total:,} on the list."
     )
-    say(f"Risk is {wording.risk_meaning(run['at_risk_outcome'], run['term_code'])}.")
+    say(f"Risk is {wording.risk_meaning(run)}.")
     say(wording.ASSOCIATIONS)
 
 
@@ -78,7 +78,7 @@ def print_student(connection: Connection, student_id: str) -> None:
         run = require_run(connection)
         student = queries.read_student(connection, student_id)
     if student is None:
-        raise ScorerError(f"There is no student with the id {student_id!r}. Leading zeros and case count.")
+        raise queries.no_such_student(student_id)
     print_origin(run)
     say()
     say("  ".join(filter(None, [student_id, student.identity["name"]])))
@@ -94,7 +94,7 @@ def print_student(connection: Connection, student_id: str) -> None:
 
 
 def print_score(student: Student, score: Row, run: Row) -> None:
-    meaning = wording.risk_meaning(run["at_risk_outcome"], run["term_code"])
+    meaning = wording.risk_meaning(run)
     say(f"Risk {percent(score['risk'])}: {meaning}.")
     facts = {
         "Band": score["band"],
@@ -104,7 +104,8 @@ def print_score(student: Student, score: Row, run: Row) -> None:
         "Adviser": score["adviser"],
         "Checkpoint": f"{words(score['checkpoint'])}, by model {score['model_version']}",
         "Outcomes": ", ".join(
-            f"{row['outcome']} {percent(row['probability'])}" for row in student.probabilities
+            f"{wording.outcome(row['outcome'], run)} {percent(row['probability'])}"
+            for row in student.probabilities
         ),
     }
     for label, fact in facts.items():

@@ -9,6 +9,7 @@ from psycopg import sql
 from psycopg.rows import dict_row
 
 from scorer.database.connection import Connection
+from scorer.errors import ScorerError
 
 Row = dict[str, Any]
 
@@ -27,6 +28,10 @@ class Selection:
     uncontacted: bool = False
     sort: str = "rank"
     descending: bool = False
+
+    @property
+    def is_filtered(self) -> bool:
+        return self != Selection(sort=self.sort, descending=self.descending)
 
     def condition(self) -> sql.Composable:
         tests: list[sql.Composable] = [sql.SQL("true")]
@@ -47,9 +52,7 @@ class Selection:
 
 def matching(search: str) -> sql.Composable:
     """Every word is in the name or id, whatever its case and accents."""
-    plain = (
-        r"lower(regexp_replace(normalize({}, NFD), '[\u0300-\u036f]', '', 'g') COLLATE pg_catalog.default)"
-    )
+    plain = r"""lower(regexp_replace(normalize({}, NFD), '[\u0300-\u036f]', '', 'g') COLLATE "default")"""
     text = sql.SQL(plain).format(sql.SQL("concat_ws(' ', name, student_id)"))
     tests = [
         sql.SQL("strpos({}, {}) > 0").format(text, sql.SQL(plain).format(word)) for word in search.split()
@@ -80,7 +83,10 @@ def published_run(connection: Connection) -> Row | None:
         connection,
         """
         SELECT *,
-            (SELECT at_risk_outcome FROM student_risk.model_versions ORDER BY promoted_at DESC NULLS LAST LIMIT 1),
+            (
+                SELECT at_risk_outcome FROM student_risk.model_versions
+                ORDER BY status = 'champion' DESC, model_version DESC LIMIT 1
+            ),
             EXISTS (
                 SELECT FROM student_risk.runs AS later WHERE later.run_id > runs.run_id AND status = 'failed'
             ) AS failed_since
@@ -89,9 +95,27 @@ def published_run(connection: Connection) -> Row | None:
     )
 
 
-def list_query(selection: Selection, limit: int | None = None, offset: int = 0) -> sql.Composed:
-    query = sql.SQL("SELECT * FROM student_risk.at_risk_list WHERE {} ORDER BY {} LIMIT {} OFFSET {}")
-    return query.format(selection.condition(), selection.order(), limit, offset)
+def list_query(selection: Selection, limit: int | None = None) -> sql.Composed:
+    query = sql.SQL("SELECT * FROM student_risk.at_risk_list WHERE {} ORDER BY {}")
+    query = query.format(selection.condition(), selection.order())
+    return query + sql.SQL(" LIMIT {}").format(limit) if limit else query
+
+
+def band_names(connection: Connection) -> list[str]:
+    return [band for (band,) in connection.execute("SELECT band FROM student_risk.bands ORDER BY position")]
+
+
+def list_choices(connection: Connection) -> dict[str, list[str]]:
+    """What each of the list's filters may be set to."""
+    [(programmes, advisers)] = connection.execute(
+        "SELECT array_agg(DISTINCT programme), array_agg(DISTINCT adviser) FROM student_risk.list_filters"
+    ).fetchall()
+    return {
+        "programme": sorted(filter(None, programmes or ()), key=str.casefold),
+        "adviser": sorted(filter(None, advisers or ()), key=str.casefold),
+        "band": band_names(connection),
+        "status": ["new", "continuing", "added"],
+    }
 
 
 def count_listed(connection: Connection, selection: Selection) -> int:
@@ -111,6 +135,10 @@ class Student:
     history: list[Row]
     contacts: list[Row]
     overrides: list[Row]
+
+
+def no_such_student(student_id: str) -> ScorerError:
+    return ScorerError(f"There is no student with the id {student_id!r}. Leading zeros and case count.")
 
 
 def read_student(connection: Connection, student_id: str) -> Student | None:

@@ -1,7 +1,7 @@
 """Counts students by programme and band, so that no group under 10 is shown or can be worked out.
 
 A reader is taken to know each programme's total and each band's. Small cells are pooled within their
-programme, along with as many others as it takes for no sum or difference of figures to isolate a few students.
+programme, along with enough others that no sum or difference of figures isolates a few students.
 """
 
 from collections import Counter, defaultdict

@@ -1,5 +1,8 @@
 """How figures and codes are put to people, alike in the terminal and on the page."""
 
+from collections.abc import Mapping
+from typing import Any
+
 SIMULATED = "Simulated college: these students and their records are made up."
 ASSOCIATIONS = "Reasons and contributions are associations in past records, not causes."
 
@@ -38,8 +41,13 @@ def departure(code: str) -> str:
     return DEPARTURES.get(code, words(code))
 
 
-def risk_meaning(at_risk_outcome: str | None, term_code: str | None) -> str:
-    """With a calendar, the label is derived, and many students who get it come back later."""
-    if term_code is not None:
-        return "the estimated chance of being neither enrolled nor graduated at the horizon, by default a year on"
-    return f'the estimated chance of the outcome "{at_risk_outcome}"'
+def risk_meaning(run: Mapping[str, Any]) -> str:
+    """With a calendar the word is not "dropout", since many who are away for a while come back."""
+    if horizon := run["horizon"]:
+        ahead = "next term" if horizon == 1 else f"{horizon} main terms on"
+        return f"the estimated chance of being neither enrolled nor graduated {ahead}"
+    return f'the estimated chance of the outcome "{run["at_risk_outcome"]}"'
+
+
+def outcome(name: str, run: Mapping[str, Any]) -> str:
+    return "not enrolled" if run["horizon"] and name == "dropout" else name

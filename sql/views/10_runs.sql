@@ -27,6 +27,7 @@ SELECT
     CASE WHEN students_scored >= 10 THEN students_scored END AS students_scored,
     CASE WHEN students_listed >= 10 THEN students_listed END AS students_listed,
     code_version,
+    (config #>> '{target,horizon}')::integer AS horizon,
     (SELECT simulated FROM scorer.publication)
 FROM scorer.runs;
 
@@ -39,7 +40,8 @@ CALL scorer.describe('student_risk.runs', 'Every nightly run, and how it ended.'
     "replay": "True when as_of was a past date.",
     "students_scored": "How many students have a score. NULL under 10.",
     "students_listed": "How many the run put on the list. NULL under 10.",
-    "code_version": "The release that ran."
+    "code_version": "The release that ran.",
+    "horizon": "How many required terms ahead the risk looks. NULL where there is no calendar."
 }');
 
 CREATE OR REPLACE VIEW student_risk.model_versions WITH (security_barrier) AS
@@ -73,4 +75,74 @@ CALL scorer.describe('student_risk.model_versions', 'Every model that was traine
     "auc": "The chance that a student who had the at-risk outcome ranks above one who did not.",
     "calibration_error": "The mean gap between predicted and observed rates.",
     "base_rate_log_loss": "The log-loss of giving every student the same probabilities."
+}');
+
+CREATE OR REPLACE VIEW student_risk.calibration WITH (security_barrier) AS
+SELECT
+    model_version,
+    checkpoint,
+    bin::integer,
+    n,
+    predicted,
+    observed,
+    (SELECT simulated FROM scorer.publication)
+FROM scorer.model_versions
+CROSS JOIN LATERAL (
+    SELECT *, min(n) OVER () AS smallest
+    FROM ROWS FROM (jsonb_to_recordset(metrics -> 'calibration') AS (n integer, predicted float8, observed float8))
+        WITH ORDINALITY AS bins (n, predicted, observed, bin)
+) AS bins
+-- One small bin could be worked out from the others.
+WHERE smallest >= 10;
+
+CALL scorer.describe(
+    'student_risk.calibration',
+    'Predicted against observed rates in each model''s out-of-fold examples. Absent if any bin is under 10.',
+    '{
+        "bin": "1 for the lowest risks.",
+        "n": "How many examples.",
+        "predicted": "Their mean risk.",
+        "observed": "The share that had the at-risk outcome."
+    }'
+);
+
+CREATE OR REPLACE VIEW student_risk.decisions WITH (security_barrier) AS
+SELECT
+    decision_id,
+    run_id,
+    decided_at,
+    decided_by,
+    checkpoint,
+    model_version,
+    decision,
+    reason,
+    (figures ->> 'candidate_log_loss')::float8 AS candidate_log_loss,
+    (figures ->> 'champion_log_loss')::float8 AS champion_log_loss,
+    (figures ->> 'base_rate_log_loss')::float8 AS base_rate_log_loss,
+    (figures ->> 'difference_low')::float8 AS difference_low,
+    (figures ->> 'difference_high')::float8 AS difference_high,
+    (SELECT simulated FROM scorer.publication)
+FROM scorer.decisions;
+
+CALL scorer.describe('student_risk.decisions', 'What the gate or an operator decided about each model.', '{
+    "decision_id": "Rises with each decision.",
+    "run_id": "The run whose gate decided. NULL for an operator.",
+    "decided_at": "When.",
+    "decided_by": "The database login.",
+    "decision": "promoted, rejected, unchanged, retired, pinned or unpinned.",
+    "reason": "Why.",
+    "candidate_log_loss": "The candidate''s out-of-fold log-loss.",
+    "champion_log_loss": "The champion''s, on the same examples.",
+    "base_rate_log_loss": "That of giving every student the same probabilities.",
+    "difference_low": "The lower end of the 95% interval of the candidate''s log-loss less the champion''s.",
+    "difference_high": "Its upper end."
+}');
+
+-- Without the thresholds, each of which is one student's risk.
+CREATE OR REPLACE VIEW student_risk.bands WITH (security_barrier) AS
+SELECT position, band, run_id FROM scorer.bands WHERE run_id = (SELECT run_id FROM scorer.publication);
+
+CALL scorer.describe('student_risk.bands', 'The published run''s bands, for putting them in order.', '{
+    "position": "1 for the highest risks.",
+    "band": "The band''s name."
 }');

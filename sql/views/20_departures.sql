@@ -5,7 +5,7 @@ WITH open_runs AS MATERIALIZED (
         run_id,
         as_of,
         replay,
-        started_at,
+        read_at,
         term_code,
         (SELECT starts_on FROM scorer.terms WHERE term_code = runs.term_code) AS term_starts_on,
         coalesce((config #>> '{target,further_study}')::boolean, false) AS further_study,
@@ -22,7 +22,7 @@ SELECT
     run.run_id,
     outcomes.student_id,
     outcomes.kind,
-    outcomes.loaded_at > run.started_at AS after_run
+    outcomes.loaded_at > run.read_at AS after_run
 FROM scorer.outcomes
 JOIN scorer.terms USING (term_code)
 JOIN scorer.open_runs AS run ON run.term_code IS NOT NULL
@@ -40,12 +40,12 @@ WHERE
     AND CASE
         -- A replay's future may have been loaded all along, and must not shape its list.
         WHEN run.replay THEN
-            outcomes.loaded_at > run.started_at
+            outcomes.loaded_at > run.read_at
             OR kind IN ('withdrawn', 'excluded') AND known_on IS NULL AND terms.starts_on <= run.as_of
         ELSE kind IN ('withdrawn', 'excluded') OR coalesce(known_on, terms.starts_on) <= run.today
     END
 UNION ALL
-SELECT run.run_id, students.student_id, 'outcome_recorded', students.loaded_at > run.started_at
+SELECT run.run_id, students.student_id, 'outcome_recorded', students.loaded_at > run.read_at
 FROM scorer.students
 JOIN scorer.open_runs AS run ON run.term_code IS NULL
 WHERE students.outcome IS NOT NULL;

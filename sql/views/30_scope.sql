@@ -1,5 +1,5 @@
 -- Who may see whom. A view reads with its owner's rights, so each view of students is a security barrier
--- over one of the two views at the end of this file.
+-- that goes through scorer.reader.
 
 CREATE OR REPLACE VIEW student_risk.caseloads WITH (security_barrier) AS
 SELECT student_id, adviser FROM scorer.advisers;
@@ -9,13 +9,16 @@ CALL scorer.describe(
     'Each student''s adviser. Whoever may read this view sees every student in the other views.'
 );
 
+CREATE OR REPLACE VIEW scorer.reader AS
+SELECT
+    has_table_privilege('student_risk.caseloads'::regclass, 'SELECT') AS sees_everyone,
+    ARRAY[current_user::text, session_user::text] AS logins;
+
 CREATE OR REPLACE VIEW scorer.readable_students AS
 SELECT student_id, name
 FROM scorer.students
-WHERE (SELECT has_table_privilege('student_risk.caseloads'::regclass, 'SELECT'))
-    OR student_id IN (
-        SELECT student_id FROM scorer.advisers WHERE adviser IN (current_user::text, session_user::text)
-    );
+WHERE (SELECT sees_everyone FROM scorer.reader)
+    OR student_id IN (SELECT student_id FROM scorer.advisers, scorer.reader WHERE adviser = ANY (logins));
 
 -- Without those who left after the published run. OFFSET 0 makes it a look-up for each student, where the
 -- planner would read every outcome to show one.

@@ -1,11 +1,11 @@
 -- Who is on the list, in order, before readers' rights and departures are applied.
 CREATE OR REPLACE VIEW scorer.list_places AS
-SELECT student_id, rank, group_rank, (SELECT as_of FROM scorer.runs WHERE run_id = first_run) AS listed_since
+SELECT student_id, rank, group_rank, first_run, NULL::date AS added_on
 FROM scorer.listings
 WHERE last_run IS NULL
     AND student_id NOT IN (SELECT student_id FROM scorer.standing_overrides WHERE kind = 'snooze')
 UNION ALL
-SELECT student_id, NULL, NULL, recorded_at::date
+SELECT student_id, NULL, NULL, NULL, recorded_at::date
 FROM scorer.standing_overrides AS added
 WHERE kind = 'add'
     AND NOT EXISTS (SELECT FROM scorer.listings WHERE student_id = added.student_id AND last_run IS NULL)
@@ -31,10 +31,11 @@ SELECT
     risk_change,
     CASE
         WHEN rank IS NULL THEN 'added'
-        WHEN listed_since > (SELECT as_of - 7 FROM scorer.publication) THEN 'new'
+        WHEN (SELECT as_of FROM scorer.runs WHERE run_id = places.first_run)
+            > (SELECT as_of - 7 FROM scorer.publication) THEN 'new'
         ELSE 'continuing'
     END AS status,
-    listed_since,
+    coalesce(added_on, (SELECT as_of FROM scorer.runs WHERE run_id = places.first_run)) AS listed_since,
     (
         SELECT array_to_string(wordings, ' | ') FROM scorer.reasons WHERE prediction_id = scores.prediction_id
     ) AS top_reasons,
@@ -62,6 +63,16 @@ CALL scorer.describe(
         "group_rank": "The place within the adviser or programme, where the capacity is set that way."
     }'
 );
+
+-- Far quicker than taking the distinct values of at_risk_list, which looks up each row.
+CREATE OR REPLACE VIEW student_risk.list_filters WITH (security_barrier) AS
+SELECT DISTINCT programme, adviser
+FROM scorer.list_places
+JOIN scorer.predictions USING (student_id)
+LEFT JOIN scorer.advisers USING (student_id)
+WHERE last_run IS NULL AND ((SELECT sees_everyone FROM scorer.reader) OR adviser IN (SELECT unnest(logins) FROM scorer.reader));
+
+CALL scorer.describe('student_risk.list_filters', 'The programmes and advisers that the list can be filtered by.');
 
 CREATE OR REPLACE VIEW student_risk.left_list WITH (security_barrier) AS
 SELECT

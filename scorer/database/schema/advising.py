@@ -23,9 +23,9 @@ outreach = sa.Table(
     *signature(),
     one_of("channel", "meeting", "phone", "email", "message", "other"),
     sa.CheckConstraint("length(note) <= 4000", name="note"),
-    # A day's grace, since the server's date may be behind the adviser's.
+    # With grace for time zones ahead of UTC.
     sa.CheckConstraint(
-        "contacted_on BETWEEN '1900-01-01' AND (recorded_at AT TIME ZONE 'UTC')::date + 1",
+        "contacted_on BETWEEN '1900-01-01' AND (recorded_at AT TIME ZONE 'UTC')::date + 2",
         name="contacted_on",
     ),
 )

@@ -1,0 +1,68 @@
+"""Listens for browsers."""
+
+import ipaddress
+import logging
+import signal
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import psycopg
+from waitress import create_server
+
+from scorer.database.connection import connect, open_database
+from scorer.errors import ScorerError
+from scorer.terminal import log
+from scorer.web.app import LARGEST_REQUEST, create_app
+from scorer.web.logins import check_server
+
+LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def check_schema(url: str) -> None:
+    """Only where the URL holds the owner's credentials, which the pages do not need."""
+    try:
+        connect(url).close()
+    except ScorerError:
+        return
+    with suppress(psycopg.errors.InsufficientPrivilege):
+        open_database(url).close()
+
+
+def serve(url: str, host: str, port: int, public_url: str | None) -> None:
+    public = urlsplit(public_url or "")
+    if public_url and not (public.scheme == "https" and public.hostname):
+        raise ScorerError("--public-url must be an https:// address, such as https://risk.example.edu.")
+    check_schema(url)
+    check_server(url)
+    # On loopback, a request for another name comes from a site that has pointed its own at this machine.
+    names = [*LOOPBACK_NAMES, host, public.hostname or host] if is_loopback(host) else None
+    app = create_app(url, host_names=names, secure=bool(public_url))
+    proxy: dict[str, Any] = {}
+    if public_url:
+        proxy = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-for", "url_scheme": "https"}
+        proxy["url_prefix"] = public.path.rstrip("/")
+    elif not is_loopback(host):
+        log.warning("Passwords and students' data will cross the network unencrypted. See --public-url.")
+    try:
+        server: Any = create_server(
+            app, host=host, port=port, threads=8, ident=None, max_request_body_size=LARGEST_REQUEST, **proxy
+        )
+    except (OSError, ValueError) as error:
+        raise ScorerError(
+            f"Cannot listen on {host}:{port} ({error}). Choose another --host or --port."
+        ) from None
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
+    address = public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    print(f"Serving at {address}", flush=True)
+    print("Sign in with a database login. `scorer grants --registrar NAME` makes one.", flush=True)
+    server.run()
