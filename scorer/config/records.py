@@ -105,6 +105,6 @@ class Source(Section):
     query: str | None = None
     # The environment variable with another database's URL. The config is stored, so it holds no password.
     url_variable: str | None = None
-    # Remove the rows that the source no longer has. Unset, it is true except for terms.
+    # Remove the rows that the source no longer has. Unset, it is true except for terms and students.
     replace: bool | None = None
     timeout_seconds: int = Field(1800, ge=1, le=86_400)

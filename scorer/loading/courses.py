@@ -19,7 +19,10 @@ from scorer.loading.records import student_ids, term_codes
 from scorer.loading.removing import IN_STAGED_TERMS, remove
 from scorer.loading.report import LoadReport
 from scorer.loading.sheet import Cells, Sheet, convert, is_null, recode
-from scorer.loading.writing import Rows, create_stage, keys_checked_at_once, merge, write_staged
+from scorer.loading.writing import Rows, add_new, create_stage, merge, write_staged
+
+TOUCHED = sql.Identifier("pg_temp", "touched")
+ENROLMENT_KEYS = ["student_id", "term_code"]
 
 # Audited courses are left out of every measure. Those of results are NULL until some grade is posted, and a
 # grade that is still awaited after that counts as incomplete.
@@ -31,7 +34,7 @@ MEASURES: dict[Rollup, str] = {
     "passed": "sum((result = 'passed')::int)",
     "failed": "sum((result = 'failed')::int)",
     "withdrawn": "sum((result = 'withdrawn')::int)",
-    "incomplete": "sum((result = 'incomplete')::int) + count(*) FILTER (WHERE result IS NULL AND credits > 0)",
+    "incomplete": "sum((result = 'incomplete')::int) + sum((result IS NULL AND credits > 0)::int)",
 }
 
 
@@ -109,19 +112,13 @@ def write_courses(connection: Connection, config: Config, rows: Rows, replace: b
     connection.execute(
         """
         DROP TABLE IF EXISTS pg_temp.touched;
-        CREATE TEMPORARY TABLE touched ON COMMIT DROP AS SELECT DISTINCT student_id, term_code FROM pg_temp.staged;
+        CREATE TEMPORARY TABLE touched ON COMMIT DROP AS
+            SELECT DISTINCT student_id, term_code FROM pg_temp.staged;
         ANALYZE pg_temp.touched
         """
     )
     enrolments = LoadReport("enrolments")
-    unenrolled = """
-        FROM pg_temp.touched LEFT JOIN scorer.enrolments USING (student_id, term_code) WHERE attributes IS NULL
-    """
-    ((enrolments.added,),) = connection.execute(f"SELECT count(*) {unenrolled}")
-    with keys_checked_at_once(connection, "enrolments", enrolments.added):
-        connection.execute(
-            f"INSERT INTO scorer.enrolments (student_id, term_code) SELECT student_id, term_code {unenrolled}"
-        )
+    enrolments.added = add_new(connection, "enrolments", TOUCHED, ENROLMENT_KEYS, [])
     report = write_staged(connection, rows)
     if replace:
         widen_to_whole_terms(connection)
@@ -179,4 +176,4 @@ def roll_up(connection: Connection, config: Config) -> tuple[int, int]:
     )
     touched = create_stage(connection, totals.format(measures))
     kept = tuple(name for name, column in columns.items() if not column.rollup)
-    return touched, merge(connection, "enrolments", ["student_id", "term_code"], ["attributes"], kept)[1]
+    return touched, merge(connection, "enrolments", ENROLMENT_KEYS, ["attributes"], kept)[1]

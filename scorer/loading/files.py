@@ -10,11 +10,11 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.parquet as parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
+from scorer.config.encoding import encoding_of
 from scorer.errors import ScorerError
 from scorer.loading.headers import Wanted, match_headers
 from scorer.loading.sheet import Sheet
@@ -30,8 +30,6 @@ from scorer.loading.tables import (
 MAX_BYTES = 2 << 30
 MAX_WORKBOOK_BYTES = 1 << 30
 SEPARATORS = ",;\t|"
-# Short texts fit many old code pages equally well, so any other must be named in the config.
-USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 GZIP, ZIP, OLD_EXCEL, PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
 
@@ -41,7 +39,7 @@ def read_file(path: Path, wanted: Wanted, encoding: str | None = None) -> Sheet:
         return read_parquet(data, wanted, str(path))
     if data.startswith((ZIP, OLD_EXCEL)):
         return read_workbook(data, wanted, str(path))
-    return read_text(data, wanted, str(path), encoding)
+    return read_text(data, wanted, str(path), encoding or encoding_of(data))
 
 
 def check_size(size: int, limit: int, origin: object) -> None:
@@ -120,12 +118,7 @@ def cell_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell)
 
 
-def read_text(data: bytes, wanted: Wanted, origin: str, encoding: str | None) -> Sheet:
-    if encoding is None:
-        match = charset_normalizer.from_bytes(data, cp_isolation=USUAL_ENCODINGS, threshold=1).best()
-        encoding = match.encoding if match else "utf_8"
-        del match
-
+def read_text(data: bytes, wanted: Wanted, origin: str, encoding: str) -> Sheet:
     def head(separator: str) -> list[NumberedRow]:
         rows: list[NumberedRow] = []
         with suppress(ScorerError):

@@ -3,6 +3,7 @@
 from typing import get_args
 
 from scorer.config import Config
+from scorer.config.checks import KINDS_OF_RECORDED_TARGET
 from scorer.config.records import RecordKind
 from scorer.config.spelling import suggestion
 from scorer.config.target import RecordedTarget
@@ -11,7 +12,6 @@ from scorer.loading.headers import Wanted
 
 # Each kind refers only to those before it.
 KINDS: tuple[RecordKind, ...] = get_args(RecordKind)
-KINDS_OF_RECORDED_TARGET = ("students", "advisers")
 
 
 def check_kind(config: Config, kind: str) -> None:

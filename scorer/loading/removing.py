@@ -5,7 +5,7 @@ from psycopg import sql
 from scorer.config import Config
 from scorer.database.connection import Connection
 from scorer.loading.sheet import Sheet
-from scorer.loading.writing import STAGED, listed, table_of
+from scorer.loading.writing import STAGED, same_key, table_of
 
 KEYS = {
     "terms": ["term_code"],
@@ -20,7 +20,7 @@ IN_STAGED_TERMS = sql.SQL("term_code IN (SELECT DISTINCT term_code FROM pg_temp.
 
 def not_staged(kind: str, scope: sql.Composable) -> sql.Composed:
     return sql.SQL("FROM {} AS stored WHERE {} AND NOT EXISTS (SELECT FROM {} WHERE {})").format(
-        table_of(kind), scope, STAGED, listed("stored.{0} = staged.{0}", KEYS[kind], " AND ")
+        table_of(kind), scope, STAGED, same_key(KEYS[kind])
     )
 
 
@@ -57,13 +57,9 @@ def remove_others(connection: Connection, config: Config, kind: str, sheet: Shee
 def remove_outcomes_of_source(connection: Connection, replace: bool) -> int:
     """Takes back what the source gave before. Terms before its earliest may only have left its window."""
     connection.execute(
-        """
-        UPDATE scorer.outcomes AS stored SET from_source = true FROM pg_temp.staged
-        WHERE NOT from_source
-          AND stored.student_id = staged.student_id
-          AND stored.term_code = staged.term_code
-          AND stored.kind = staged.kind
-        """
+        sql.SQL(
+            "UPDATE scorer.outcomes AS stored SET from_source = true FROM {} WHERE NOT from_source AND {}"
+        ).format(STAGED, same_key(KEYS["outcomes"]))
     )
     covered = sql.SQL(
         """

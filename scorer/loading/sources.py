@@ -51,7 +51,7 @@ def load_sources(connection: Connection, config: Config, dry_run: bool = False) 
         for kind in KINDS:
             if kind in sheets:
                 replace = config.sources[kind].replace
-                replace = kind != "terms" if replace is None else replace
+                replace = kind not in ("terms", "students") if replace is None else replace
                 reports.append(
                     load_sheet(connection, config, kind, sheets.pop(kind), replace, from_source=True)
                 )

@@ -95,34 +95,44 @@ def merge(
             "coalesce((SELECT jsonb_object_agg(key, value) FROM jsonb_each(stored.attributes) "
             "WHERE key = ANY({})), '{{}}') || staged.attributes"
         ).format(list(kept))
-    parts = {
-        "table": table_of(table),
-        "staged": STAGED,
-        "names": listed("{}", keys + columns),
-        "same_key": listed("stored.{0} = staged.{0}", keys, " AND "),
-        "columns": listed("{}", columns),
-        "old": listed("stored.{}", columns),
-        "new": sql.SQL(", ").join(values.values()),
-        "dated": sql.SQL(", loaded_at = now()" if table in DATED_TABLES else ""),
-    }
     update = sql.SQL(
         """
         UPDATE {table} AS stored SET ({columns}) = ROW({new}){dated}
         FROM {staged} WHERE {same_key} AND ROW({old}) IS DISTINCT FROM ROW({new})
         """
+    ).format(
+        table=table_of(table),
+        staged=STAGED,
+        same_key=same_key(keys),
+        columns=listed("{}", columns),
+        old=listed("stored.{}", columns),
+        new=sql.SQL(", ").join(values.values()),
+        dated=sql.SQL(", loaded_at = now()" if table in DATED_TABLES else ""),
     )
-    new_rows = sql.SQL("FROM {staged} WHERE NOT EXISTS (SELECT FROM {table} AS stored WHERE {same_key})")
-    parts["new_rows"] = new_rows.format(**parts)
-    changed = connection.execute(update.format(**parts)).rowcount if columns else 0
-    ((added,),) = connection.execute(sql.SQL("SELECT count(*) {new_rows}").format(**parts))
+    changed = connection.execute(update).rowcount if columns else 0
+    return add_new(connection, table, STAGED, keys, columns), changed
+
+
+def same_key(keys: list[str]) -> sql.Composed:
+    return listed("stored.{0} = staged.{0}", keys, " AND ")
+
+
+def add_new(
+    connection: Connection, table: str, source: sql.Identifier, keys: list[str], columns: list[str]
+) -> int:
+    stored, names = table_of(table), listed("{}", keys + columns)
+    new_rows = sql.SQL("FROM {} AS staged WHERE NOT EXISTS (SELECT FROM {} AS stored WHERE {})").format(
+        source, stored, same_key(keys)
+    )
+    ((added,),) = connection.execute(sql.SQL("SELECT count(*) {}").format(new_rows))
     if added:
         with keys_checked_at_once(connection, table, added):
             connection.execute(
-                sql.SQL("INSERT INTO {table} ({names}) SELECT {names} {new_rows}").format(**parts)
+                sql.SQL("INSERT INTO {0} ({1}) SELECT {1} {2}").format(stored, names, new_rows)
             )
-    if added + changed >= ANALYSE_FROM_ROWS:
-        connection.execute(sql.SQL("ANALYZE {table} ({keys})").format(keys=listed("{}", keys), **parts))
-    return added, changed
+    if added >= ANALYSE_FROM_ROWS:
+        connection.execute(sql.SQL("ANALYZE {} ({})").format(stored, listed("{}", keys)))
+    return added
 
 
 @contextmanager
