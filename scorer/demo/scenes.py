@@ -1,0 +1,103 @@
+"""Sets each demo up: its database, its records, and the outcomes that are kept from the job."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from scorer.config import Config
+from scorer.config.target import TERM_END
+from scorer.database.connection import connect
+from scorer.demo.college import simulate_college
+from scorer.demo.database import prepare_database
+from scorer.errors import ScorerError
+from scorer.evidence.splits import guarded_cohorts, past_dates, with_hindsight
+from scorer.examples import Examples, build_cohorts, check_as_of, read_records
+from scorer.loading import load_file, load_table, read_table
+from scorer.presets import preset_config
+from scorer.terminal import step
+
+HIDDEN_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Scene:
+    url: str
+    config: Config
+    introduction: str
+    as_of: date | None = None
+    # By student id, how it really ended. A simulated college has none: it is no evidence of accuracy.
+    outcomes: pd.Series | None = None
+    caveat: str = ""
+
+
+def simulated(students: int, seed: int) -> Scene:
+    with step(f"Simulating a college of {students:,} students"):
+        college = simulate_college(students, seed)
+    config = college.config
+    url = prepare_database(config)
+    with connect(url) as connection, step("Loading the simulated records"):
+        for kind, table in college.tables.items():
+            load_table(connection, config, kind, table, f"the simulated {kind}")
+    past, enrolments = (len(college.tables[kind]) for kind in ("students", "enrolments"))
+    introduction = f"{students:,} current students, out of {past:,} with {enrolments:,} enrolments in all."
+    return Scene(url, config, introduction)
+
+
+def portalegre(files: dict[str, Path], seed: int) -> Scene:
+    config = _demo_config("portalegre")
+    assert config.target.kind == "recorded"
+    path, column = files["students"], config.target.column
+    students = read_table(config, "students", path)
+    if column not in students or students[column].isna().any():
+        raise ScorerError(f"{path} needs a {column!r} for every student, as in UCI data set 697.")
+    hidden = students.sample(frac=HIDDEN_SHARE, random_state=np.random.default_rng(seed))
+    url = prepare_database(config)
+    with connect(url) as connection, step("Loading the students"):
+        load_file(connection, config, "students", path)
+        everybody = build_cohorts(read_records(connection, config), config).examples("entry")
+        load_table(connection, config, "students", hidden.assign(**{column: ""}), str(path))
+    return Scene(
+        url,
+        config,
+        "Polytechnic Institute of Portalegre (Realinho, Machado, Baptista and Martins, 2022; CC BY 4.0).\n"
+        f"The outcomes of {len(hidden):,} of its {len(students):,} students were hidden from the job.",
+        outcomes=_outcomes(everybody),
+        caveat="These figures are optimistic: the file has no dates and holds students who had already left.",
+    )
+
+
+def midfield(files: dict[str, Path], as_of: date | None) -> Scene:
+    config = _demo_config("midfield")
+    check_as_of(config, as_of)
+    url = prepare_database(config)
+    with connect(url) as connection:
+        for kind, path in files.items():
+            with step(f"Loading {path}"):
+                load_file(connection, config, kind, path)
+        records = read_records(connection, config)
+    if as_of is None:
+        if not (days := past_dates(records, config, TERM_END, 1)):
+            raise ScorerError("No term in these files has known outcomes. Choose a date with --as-of.")
+        [as_of] = days
+    [current] = build_cohorts(records, config, as_of).current.values()
+    return Scene(
+        url,
+        config,
+        f"MIDFIELD practice data (Layton, Long, Ohland, Orr and Lord; CC0), from {files['terms'].parent}.\n"
+        f"The job saw only what was known on {as_of}.",
+        as_of,
+        _outcomes(with_hindsight(current, guarded_cohorts(records, config))),
+        "Dropout here means neither enrolled nor graduated a year on. Many such students come back later.",
+    )
+
+
+def _demo_config(preset: str) -> Config:
+    return preset_config(preset).model_copy(update={"demo": preset})
+
+
+def _outcomes(examples: Examples) -> pd.Series:
+    known = examples.labelled()
+    return pd.Series(np.array(known.config.target.outcome_names)[known.labels], known.student_ids)

@@ -1,0 +1,1 @@
+"""How well the models do: backtests forward in time, and the model card."""

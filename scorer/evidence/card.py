@@ -1,0 +1,137 @@
+"""The model card: one page on what a model version predicts, how well, for whom, and what it is not for."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scorer.config import Config
+from scorer.database.connection import Connection
+from scorer.database.demo import check_same_origin
+from scorer.evidence import plots
+from scorer.evidence.card_fairness import audit
+from scorer.evidence.figures import describe_capacity, evaluate, tabulate
+from scorer.evidence.label_counts import LabelCounts, came_back, count_labels
+from scorer.evidence.subject import Subject, read_subject
+from scorer.evidence.tables import Table, bands_table, models_table, rates_table
+from scorer.examples import build_cohorts
+from scorer.examples.cohorts import AT_RISK
+from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.monitoring.incomplete_terms import find_incomplete_terms
+from scorer.reports.page import write_page
+from scorer.reports.wording import count, number, percent
+from scorer.terminal import step
+from training.families import steps_wanted
+
+EXPLAINED_EXAMPLES = 1_000
+DECISIONS = """
+    SELECT decided_at::date, decision, reason FROM scorer.decisions
+    WHERE model_version = %s AND decision <> 'unchanged' ORDER BY decision_id
+"""
+PUBLISHED = """
+    SELECT term_code, json_object_agg(metric, value) FROM scorer.performance LEFT JOIN scorer.terms USING (term_code)
+    WHERE checkpoint = %s GROUP BY term_code, starts_on HAVING count(value) > 0 ORDER BY starts_on
+"""
+
+
+def write_card(connection: Connection, config: Config, model_version: int | None, path: Path) -> None:
+    """With no version named, the card is that of the champion that scores the most students."""
+    check_same_origin(connection, config.demo)
+    with step("Working out the model card"):
+        subject = read_subject(connection, config, model_version)
+        version, model, examples = subject.version, subject.model, subject.training.examples
+        frame = examples.inputs(steps_wanted(version.family)).frame
+        predictions = {version.family: model.out_of_fold(frame, examples.student_ids.to_numpy(object))}
+        tables = tabulate(examples, model.classes, predictions | subject.training.baselines)
+        evaluation = evaluate(tables)
+        write_page(
+            path,
+            "card.html",
+            subject.config,
+            subject=subject,
+            config_changed=subject.config is not config,
+            records_changed=subject.training.fingerprint(version.family) != version.fingerprint,
+            decisions=connection.execute(DECISIONS, [version.model_version]).fetchall(),
+            data=_data(subject),
+            inputs=_inputs(subject, config, frame),
+            top=describe_capacity(subject.config),
+            evaluation=evaluation,
+            models=models_table(evaluation),
+            bands=bands_table(evaluation),
+            calibration=rates_table("Bin", evaluation.calibration),
+            calibration_plot=plots.calibration_and_bands(evaluation),
+            published=_published(connection, version.checkpoint),
+            fairness=audit(examples, tables[version.family]),
+        )
+
+
+def _data(subject: Subject) -> dict[str, Any]:
+    examples = subject.training.examples
+    facts = {
+        "labels": labels_table(count_labels(subject.cohorts, examples)),
+        "students": len(np.unique(examples.students)),
+        "alerts": [alert.message for alert in find_incomplete_terms(subject.cohorts)[1]],
+    }
+    if examples.terms is None:
+        return facts
+    codes = examples.records.terms["term_code"].take(np.unique(examples.terms)).tolist()
+    return facts | {"terms": codes, "came_back": _came_back(subject)}
+
+
+def labels_table(counts: LabelCounts) -> Table:
+    """Where a count is too small to show, the total is rounded so that it cannot be worked out."""
+    parts = {f"Trained on: {name}": n for name, n in counts.trained_on.items()}
+    parts |= {f"Left out: {why}": n for why, n in counts.left_out.items()}
+    small = [name for name, n in parts.items() if 0 < n < SMALLEST_GROUP]
+    rows = [[name, f"under {SMALLEST_GROUP}" if name in small else count(n)] for name, n in parts.items()]
+    total = f"about {round(counts.total, -2):,}" if small else count(counts.total)
+    return Table(["Use", "Count"], [*rows, ["All", total]])
+
+
+def _came_back(subject: Subject) -> str:
+    examples = subject.training.examples
+    returned = came_back(examples, build_cohorts(subject.records, subject.config))
+    students = examples.students[examples.labels == AT_RISK]
+    for side, how in ((returned, "have enrolled again"), (~returned, "have stayed away")):
+        if len(np.unique(students[side])) < SMALLEST_GROUP:
+            return f"Of the students labelled dropout, fewer than {SMALLEST_GROUP} {how} since."
+    return (
+        f"In {returned.sum():,} of the {len(returned):,} examples labelled dropout ({returned.mean():.0%}), "
+        "the student has enrolled again since."
+    )
+
+
+def _inputs(subject: Subject, today: Config, frame: pd.DataFrame) -> dict[str, Any]:
+    model, columns = subject.model, subject.config.columns
+    sources = {feature.source: feature.branch for feature in model.features}
+    named = {name: (columns[name].label or name) if name in columns else name.strip("[]") for name in sources}
+    rows = [
+        [branch, "; ".join(named[name] for name in sources if sources[name] == branch)]
+        for branch in model.branches
+    ]
+    sample = frame.sample(min(len(frame), EXPLAINED_EXAMPLES), random_state=0)
+    sizes = np.abs(model.explain(sample, ()).contributions).mean(axis=0)
+    protected = dict.fromkeys(
+        name for name, column in (*columns.items(), *today.columns.items()) if column.protected
+    )
+    return {
+        "table": Table(["Branch", "Columns"], rows),
+        "plot": plots.branch_weights(dict(zip(model.branches, sizes, strict=True))),
+        "protected": list(protected),
+        "protected_read": [name for name in protected if name in sources],
+        "insisted": [name for name in sources if name in columns and columns[name].insist],
+        "kept_out": [name for name in sorted(subject.training.kept_out) if name not in sources],
+    }
+
+
+def _published(connection: Connection, checkpoint: str) -> Table:
+    rows = [
+        [
+            term_code or "all",
+            number(figures["auc"]),
+            *(percent(figures[metric]) for metric in ("mean_risk", "base_rate", "precision", "recall")),
+        ]
+        for term_code, figures in connection.execute(PUBLISHED, [checkpoint])
+    ]
+    return Table(["Term", "AUC", "Mean risk", "Had the outcome", "Precision", "Recall"], rows)
