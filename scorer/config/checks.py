@@ -7,6 +7,7 @@ from datetime import date
 from itertools import pairwise
 
 from scorer.config.columns import PLACEHOLDER
+from scorer.config.encoding import is_encoding
 from scorer.config.mistakes import Mistake, Place
 from scorer.config.settings import Config
 from scorer.config.spelling import header_key, suggestion, value_key
@@ -225,9 +226,7 @@ def monitoring(config: Config) -> Mistakes:
 
 def records(config: Config) -> Mistakes:
     layouts = config.records
-    try:
-        b" ".decode(layouts.encoding or "utf-8", "replace")
-    except (LookupError, UnicodeError):
+    if layouts.encoding is not None and not is_encoding(layouts.encoding):
         yield Mistake(("records", "encoding"), f'"{layouts.encoding}" is not an encoding, such as "cp1250".')
     if layouts.students.number_rows and not isinstance(config.target, RecordedTarget):
         yield Mistake(("records", "students", "number_rows"), "enrolments need real ids to refer to.")

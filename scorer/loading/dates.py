@@ -15,6 +15,7 @@ YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([T\s].*)?|(\d{4})(\d\d
 YEAR_LAST = re.compile(r"(\d\d?)([-/.])\s?(\d\d?)\2\s?(\d{4}|\d\d)([T\s,].*)?")
 SPREADSHEET_DAY = re.compile(r"[2-7]\d{4}(\.\d+)?")
 SPREADSHEET_EPOCH = date(1899, 12, 30)
+TWO_DEFAULTS = (datetime(2001, 1, 1), datetime(2003, 3, 3))
 YEARS = range(1900, 2200)
 
 
@@ -27,11 +28,11 @@ def calendar_day(year: int, month: int, day: int) -> date | None:
 
 def worded_day(text: str) -> date | None:
     """Such as 25-AUG-24. Two defaults show whether the parser had to make up a part."""
-    if not re.search("[A-Za-z]{3}", text):
+    if len(text) > 60 or not re.search("[A-Za-z]{3}", text):
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            days = {parser.parse(text, datetime(2000 + n, n, n), dayfirst=True).date() for n in (1, 3)}
+            days = {parser.parse(text, default=default, dayfirst=True).date() for default in TWO_DEFAULTS}
     except (ValueError, OverflowError):
         return None
     day = days.pop()

@@ -56,9 +56,10 @@ class NumberColumn:
         if pc.any(pc.match_substring(texts.filter(plain), ".")).as_py():
             self.marks.add(".")
 
-    @property
-    def is_numeric(self) -> bool:
-        return all(self.readings)
+    def other_values(self) -> list[str]:
+        """Those that are not numbers."""
+        texts = self.cells.dictionary.filter(self.odd).to_pylist()
+        return [text for text, found in zip(texts, self.readings, strict=True) if not found]
 
     def values(self, sheet: Sheet, name: str, mark: str | None, markers: str) -> pa.Array:
         """The format decides only for decimals: "1,234" in a comma-separated file stays in doubt."""
