@@ -1,12 +1,13 @@
 """`scorer explain --method`: a student's published score, by column, from SHAP or LIME."""
 
 from dataclasses import dataclass
+from datetime import date
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import psycopg
-from psycopg.rows import namedtuple_row
+from psycopg.rows import class_row
 from scipy.special import logit
 
 from scorer.config import parse_config
@@ -31,6 +32,16 @@ PUBLISHED_SCORE = """
     FROM scorer.predictions, scorer.published_run AS run
     WHERE student_id = %s AND last_run IS NULL
 """
+
+
+@dataclass(frozen=True)
+class PublishedScore:
+    term_code: str | None
+    checkpoint: str
+    model_version: int
+    risk: float
+    as_of: date
+    config: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -76,12 +87,8 @@ def attribute_student(connection: Connection, student_id: str, method: str) -> S
         raise ScorerError(f"There is no method {method!r}. Choose from: {', '.join(METHODS)}.")
     if find_spec(method) is None:
         raise ScorerError(missing_extra(method, "explain"))
-    try:
-        score = (
-            connection.cursor(row_factory=namedtuple_row).execute(PUBLISHED_SCORE, [student_id]).fetchone()
-        )
-    except psycopg.errors.InsufficientPrivilege:
-        raise ScorerError("--method reads other students' records, so it needs the owner's login.") from None
+    cursor = connection.cursor(row_factory=class_row(PublishedScore))
+    score = cursor.execute(PUBLISHED_SCORE, [student_id]).fetchone()
     if score is None:
         raise ScorerError("This student has no published score to explain.")
 

@@ -1,7 +1,6 @@
 """The baselines that are networks. They get a family's folds and calibration, so only the shape differs."""
 
 from dataclasses import replace
-from functools import partial
 
 from training.families.fusion import Fusion, Perceptron
 from training.families.mbcnn import Mbcnn, MultiBranchConvolution
@@ -17,12 +16,17 @@ class SingleBranchNetwork(MultiBranchNetwork):
         super().__init__(replace(layout, features=features))
 
 
+class SingleBranchConvolution(MultiBranchConvolution):
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout, towers=1)
+
+
 class SingleDnn(Mbdnn):
     network = SingleBranchNetwork
 
 
 class SingleCnn(Mbcnn):
-    network = staticmethod(partial(MultiBranchConvolution, towers=1))
+    network = SingleBranchConvolution
 
 
 class Mlp(NetworkFamily):

@@ -11,13 +11,21 @@ from scorer.research.analysis import charts
 from scorer.research.analysis.findings import OUTCOME, Findings
 from scorer.research.shared import Table, decimal
 from scorer.terminal import say
-from training.analysis.associations import MEASURES, as_matrix
+from training.analysis.associations import as_matrix
 
 MOST_IN_HEAT_MAP = 60
 MOST_BARS = 20
-MOST_PAIRS = 20
+MOST_PAIRS = 15
 MOST_AT_TERMINAL = 10
-MEASURE_TITLES = ["Pearson", "Spearman", "Contingency", "Cramér's V", "Tschuprow's T", "Maximum", "By chance"]
+MEASURE_TITLES = {
+    "pearson": "Pearson",
+    "spearman": "Spearman",
+    "contingency": "C",
+    "cramers_v": "V",
+    "tschuprows_t": "T",
+    "maximum": "Maximum",
+    "chance": "Chance",
+}
 
 
 def print_findings(findings: Findings) -> None:
@@ -87,6 +95,6 @@ def _column_table(findings: Findings) -> Table:
 
 
 def _pair_table(pairs: pd.DataFrame, names: dict[str, str]) -> Table:
-    figures = pairs[[*MEASURES, "maximum", "chance"]].map(decimal, digits=2)
+    figures = pairs[list(MEASURE_TITLES)].dropna(axis=1, how="all").map(decimal, digits=2)
     rows = pd.concat([pairs[list(names)], figures], axis=1).itertuples(index=False)
-    return Table([*names.values(), *MEASURE_TITLES], list(rows), text=len(names))
+    return Table([*names.values(), *figures.columns.map(MEASURE_TITLES)], list(rows), text=len(names))
