@@ -16,7 +16,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 scorer
 COPY --from=build /opt/scorer /opt/scorer
-ENV PATH=/opt/scorer/bin:$PATH PYTHONUNBUFFERED=1
+ENV PATH=/opt/scorer/bin:$PATH PYTHONUNBUFFERED=1 MPLCONFIGDIR=/tmp/matplotlib
 USER 10001
 # Mount the folder that holds scorer.toml here. The image has no Postgres: set SCORER_DATABASE_URL.
 WORKDIR /site

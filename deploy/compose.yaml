@@ -62,10 +62,11 @@ services:
 
   web:
     <<: *scorer
-    command: [serve, --host, 0.0.0.0, --port, "8050", --public-url, "${SCORER_PUBLIC_URL:-http://localhost:8050}"]
+    command: [serve, --host, 0.0.0.0]
     environment:
       # People sign in with their own logins, so this service is not given the owner's password.
       SCORER_DATABASE_URL: postgresql://postgres/scorer
+      SCORER_PUBLIC_URL: ${SCORER_PUBLIC_URL:-}
     ports: ["127.0.0.1:8050:8050"]
     depends_on:
       migrate: {condition: service_completed_successfully}

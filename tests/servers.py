@@ -134,7 +134,9 @@ def temporary_databases() -> Iterator[Databases]:
         try:
             yield databases
         finally:
-            databases.close()
+            # Any other server is about to be thrown away whole.
+            if os.environ.get("SCORER_TEST_DATABASE_URL"):
+                databases.close()
 
 
 def wait_until(condition, seconds=120):

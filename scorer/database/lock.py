@@ -9,11 +9,13 @@ from scorer.database.connection import Connection
 from scorer.errors import RunInProgress
 
 RUN_LOCK = int.from_bytes(b"scorer")
+# Held by a worker from asking whether a run is owed until that run ends.
+WORKER_LOCK = RUN_LOCK + 1
 ORPHANED = "The run was killed or lost its connection."
 
 
 @contextmanager
-def run_lock(connection: Connection, wait_seconds: float = 3) -> Iterator[None]:
+def run_lock(connection: Connection, wait_seconds: float = 3, key: int = RUN_LOCK) -> Iterator[None]:
     """A transaction that holds the lock. A session lock would be shared between PgBouncer's clients.
 
     The default wait is long enough for the server to notice that the last holder was killed.
@@ -21,7 +23,7 @@ def run_lock(connection: Connection, wait_seconds: float = 3) -> Iterator[None]:
     with connection.transaction():
         connection.execute("SELECT set_config('lock_timeout', %s, true)", [f"{wait_seconds * 1000:.0f}"])
         try:
-            connection.execute("SELECT pg_advisory_xact_lock(%s)", [RUN_LOCK])
+            connection.execute("SELECT pg_advisory_xact_lock(%s)", [key])
         except psycopg.errors.LockNotAvailable:
             raise RunInProgress("Another run is in progress. Try again when it has finished.") from None
         connection.execute(

@@ -20,7 +20,7 @@ from apscheduler.triggers.base import BaseTrigger
 from scorer.config import Config
 from scorer.database.connection import database_url, open_database
 from scorer.database.demo import check_same_origin
-from scorer.database.lock import fail_orphans, run_lock
+from scorer.database.lock import WORKER_LOCK, fail_orphans, run_lock, run_lock_is_held
 from scorer.errors import RunInProgress, ScorerError
 from scorer.operations.night import Ending
 from scorer.operations.webhook import notify
@@ -31,6 +31,8 @@ HEARTBEAT = timedelta(seconds=5)
 LONGEST_PAUSE_SECONDS = 300
 # A run that dies this often in one night, as for lack of memory, waits for the next.
 INTERRUPTIONS_ALLOWED = 3
+
+PUBLISHED_SINCE = "SELECT FROM scorer.runs WHERE status = 'succeeded' AND NOT replay AND started_at >= %s"
 
 
 @dataclass
@@ -129,24 +131,18 @@ class Worker:
         """Whether the night is settled: it has a published run, or a failure that would only repeat."""
         if self.config_fault:
             raise ScorerError(self.config_fault)
-        if self.is_published(night):
-            return True
-        ending = self.run_apart()
-        if ending in (Ending.SUCCEEDED, Ending.FAILED):
-            return True
-        if ending == Ending.LOCKED_OUT:
-            raise RunInProgress
-        night.interruptions += 1
-        return ending is None or night.interruptions >= INTERRUPTIONS_ALLOWED
-
-    def is_published(self, night: Night) -> bool:
-        with open_database(self.url) as connection, run_lock(connection, wait_seconds=1):
+        with open_database(self.url) as connection, run_lock(connection, wait_seconds=0.1, key=WORKER_LOCK):
             check_same_origin(connection, self.config.demo)
-            published = connection.execute(
-                "SELECT FROM scorer.runs WHERE status = 'succeeded' AND NOT replay AND started_at >= %s",
-                [night.due],
-            )
-            return published.rowcount > 0
+            if run_lock_is_held(connection):
+                raise RunInProgress
+            if connection.execute(PUBLISHED_SINCE, [night.due]).rowcount:
+                return True
+            ending = self.run_apart()
+            if ending == Ending.LOCKED_OUT:
+                raise RunInProgress
+            night.interruptions += 1
+        concluded = ending in (Ending.SUCCEEDED, Ending.FAILED, None)
+        return concluded or night.interruptions >= INTERRUPTIONS_ALLOWED
 
     def run_apart(self) -> int | None:
         """The run's exit code, or None if it was cut short here.
