@@ -180,8 +180,7 @@ def load(
 
 
 def print_report(report: "LoadReport") -> None:
-    for each in (report, *report.implied):
-        say(each.summary)
+    say(report.summary)
     notes = {
         "Not in the file, so left as stored": report.absent,
         "Not in the config, so not stored": report.ignored,
@@ -190,3 +189,7 @@ def print_report(report: "LoadReport") -> None:
         if names:
             more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
             say(f"  {note}: {', '.join(names[:NAMES_SHOWN])}{more}")
+    if report.guessed_encoding:
+        say(f"  Read as {report.guessed_encoding}. If accents look wrong, set records.encoding.")
+    for implied in report.implied:
+        say(implied.summary)

@@ -7,7 +7,7 @@ USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp125
 
 
 def encoding_of(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=USUAL_ENCODINGS, threshold=1).best()
+    match = charset_normalizer.from_bytes(data, cp_isolation=USUAL_ENCODINGS).best()
     return match.encoding if match else "utf_8"
 
 

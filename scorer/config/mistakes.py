@@ -21,7 +21,7 @@ PLAINER = {
     "dict_type": "should be a table.",
     "string_type": "should be text, in quotation marks.",
 }
-SPECIAL = {
+SPECIAL: dict[Place, str] = {
     ("list", "capacity"): "should be a number of students, such as 150, or a share, such as 0.1.",
     ("target", "kind"): 'should be "recorded" or "persistence".',
 }
@@ -68,8 +68,8 @@ def locate(fault: ErrorDetails, settings: dict[str, Any]) -> tuple[Place, Any]:
     parent: Any = settings
     value: Any = settings
     for depth, step in enumerate(fault["loc"], 1):
-        if (isinstance(value, dict) and step in value) or (isinstance(value, list) and isinstance(step, int)):
-            place, parent, value = [*place, step], value, value[step] if has(value, step) else None
+        if has(value, step):
+            place, parent, value = [*place, step], value, value[step]
         elif fault["type"] == "missing" and depth == len(fault["loc"]):
             place, parent = [*place, step], value
     if fault["type"].startswith("union_tag"):
@@ -78,7 +78,11 @@ def locate(fault: ErrorDetails, settings: dict[str, Any]) -> tuple[Place, Any]:
 
 
 def has(container: Any, step: Any) -> bool:
-    return step in container if isinstance(container, dict) else step < len(container)
+    return (
+        step in range(len(container))
+        if isinstance(container, list)
+        else isinstance(container, dict) and step in container
+    )
 
 
 def describe_and_patch(error: ValidationError, settings: dict[str, Any]) -> Iterator[Mistake]:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 WHOLE_NUMBER_WITH_DECIMALS = re.compile(r"(-?\d+)[.,]0{1,2}")
+TYPOGRAPHY = str.maketrans("\u2019\u2013\u2014\u2212", "'---")
 
 
 def tidy(text: str) -> str:
@@ -16,7 +17,9 @@ def tidy(text: str) -> str:
 
 
 def value_key(text: str) -> str:
-    return tidy(text).casefold().replace("\u2019", "'")
+    """Equal for spellings that differ in case, spaces, typography or a last full stop."""
+    key = tidy(unicodedata.normalize("NFKC", text)).casefold().translate(TYPOGRAPHY)
+    return key.removesuffix(".") or key
 
 
 def header_key(text: str) -> str:

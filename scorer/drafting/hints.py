@@ -84,14 +84,16 @@ PROGRAMME = Hint("programme* program* major* cip* course degree_program* topic p
 # These tell of the student's ending, unless they are about the time before entry.
 ENDING = Hint(
     "drop_out* dropped_out withdrawal* withdrawn_on graduat* exit* leav* left outcome* retained "
-    "retention persist* final degree_award* conferr* completion_date time_to_(degree|credential)"
+    "retention persist* final degree_award* conferr* completion_date "
+    "(time|years?)_to transferred_out transfer_out"
 )
 BEFORE_ENTRY = Hint(
     "high_school hs secondary previous prior entry entrance admi* transfer* mother* father* parent*"
 )
 # In a file of students, these are today's values, which past examples must not see.
 RUNNING_TOTAL = Hint(
-    "gpa* cum cumul* current* latest last status standing earned completed total active balance debt*"
+    "gpa* cum cumul* current* latest last recent "
+    "other_inst* status standing earned completed total active balance debt*"
 )
 UNDATED = Hint("debt* tuition* fee fees balance arrears hold holds absences")
 KNOWN_AT_TERM_START = Hint(

@@ -7,15 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scorer.config import Config
-from scorer.config.columns import Column
 from scorer.database.connection import Connection
 from scorer.loading.categories import one_spelling, without_markers
-from scorer.loading.numbers import read_numbers
+from scorer.loading.numbers import read_numbers, readings
 from scorer.loading.sheet import Cells, Sheet, convert
 from scorer.loading.stored import stored_spellings
 
 # How exports write a missing number. Among categories these may be real, so there the config must list them.
-NO_NUMBER = ("NA", "N/A", "#N/A", "NaN", "NULL", "None", "\\N", "<NA>", "-", ".", "?", "\u2013", "\u2014")
+NO_NUMBER = ("NA", "N/A", "#N/A", "NaN", "NULL", "None", "\\N", "<NA>", "-", ".", "?")
 # These are no one's category.
 NO_VALUE = ("NULL", "\\N", "#N/A", "<NA>")
 
@@ -23,17 +22,26 @@ NO_VALUE = ("NULL", "\\N", "#N/A", "<NA>")
 def read_text(sheet: Sheet, name: str, markers: tuple[str, ...] = ()) -> Cells:
     cells = without_markers(sheet.columns[name], (*NO_VALUE, *markers))
     sheet.reject_values(cells, pc.match_substring(cells.dictionary, "\0"), name, "holds a NUL character.")
-    return convert(cells, lambda text: text.replace("\r\n", "\n").replace("\r", "\n"))
+    return convert(cells, lambda text: text.replace("\r\n", "\n").replace("\r", "\n"), "\r")
 
 
 def number_cells(sheet: Sheet, name: str, markers: tuple[str, ...] = ()) -> Cells:
-    return without_markers(sheet.columns[name], (*NO_NUMBER, *markers))
+    words = [marker for marker in markers if not readings(marker)]
+    return without_markers(sheet.columns[name], (*NO_NUMBER, *words))
+
+
+def without_sentinels(numbers: pa.Array, markers: tuple[str, ...]) -> pa.Array:
+    """A marker such as -1 means "not known" however the number is written."""
+    sentinels = [next(iter(found.values())) for found in map(readings, markers) if found]
+    return (
+        pc.if_else(pc.is_in(numbers, pa.array(sentinels, pa.float64())), None, numbers)
+        if sentinels
+        else numbers
+    )
 
 
 def read_attributes(connection: Connection, sheet: Sheet, config: Config, record: str) -> dict[str, pa.Array]:
-    columns: dict[str, Column] = {
-        name: column for name, column in config.columns_of(record).items() if name in sheet.columns
-    }
+    columns = {name: column for name, column in config.columns_of(record).items() if name in sheet.columns}
     numbers = {
         name: number_cells(sheet, name, column.unknown)
         for name, column in columns.items()
@@ -43,7 +51,9 @@ def read_attributes(connection: Connection, sheet: Sheet, config: Config, record
     categories = [name for name, column in columns.items() if column.kind == "category"]
     stored = stored_spellings(connection, record, categories)
     for name, column in columns.items():
-        if column.kind != "number":
+        if column.kind == "number":
+            values[name] = without_sentinels(values[name], column.unknown)
+        else:
             values[name] = read_text(sheet, name, column.unknown)
         if column.kind == "category":
             values[name] = one_spelling(values[name], [*stored[name], *column.labels])

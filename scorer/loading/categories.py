@@ -17,7 +17,9 @@ YES_NO = (
 
 def without_markers(cells: Cells, markers: Iterable[str]) -> Cells:
     keys = set(map(value_key, markers))
-    return convert(cells, lambda value: None if value_key(value) in keys else value) if keys else cells
+    # A column of measures has many values, and no word among them.
+    only = "" if any(character.isdigit() for key in keys for character in key) else r"^\D*$"
+    return convert(cells, lambda value: None if value_key(value) in keys else value, only)
 
 
 def truths(in_file: set[str], known: set[str]) -> Mapping[str, bool]:
@@ -35,7 +37,8 @@ def one_spelling(cells: Cells, known: Sequence[str]) -> Cells:
     keys = [value_key(value) for value in values]
     meaning = truths(set(keys), set(map(value_key, known)))
     counts = np.bincount(cells.indices.drop_null().to_numpy(), minlength=len(values))
-    commonest = [value for _, value in sorted(zip(-counts, values, strict=True))]
+    plainness = [(len(value.encode()), value.isupper(), value) for value in values]
+    commonest = [value for _, (_, _, value) in sorted(zip(-counts, plainness, strict=True))]
     chosen: dict[str | bool, str] = {}
     for spelling in (*known, *commonest):
         chosen.setdefault(meaning.get(value_key(spelling), value_key(spelling)), spelling)

@@ -60,7 +60,10 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     graded = ~is_null(columns["result"]) if "result" in columns else np.zeros(len(sheet), bool)
 
     # A lab or a second major repeats a course. The row that counts is the graded one with the most credits.
-    rows, firsts = group_rows(list(keys.values()), ties=[amounts <= 0, ~graded, -amounts])
+    rows, firsts = group_rows(list(keys.values()), ties=[amounts <= 0, ~graded, -amounts, is_null(cells)])
+    uncounted = np.zeros(len(sheet), bool)
+    uncounted[firsts] = is_null(cells)[firsts]
+    sheet.reject(uncounted, layout.credits, "is empty. Write 0 for a course with no credits.")
     rivals = (rows != firsts) & graded[rows] & (amounts[rows] > 0)
     if rivals.any():
         meanings = pc.binary_join_element_wise(
@@ -104,7 +107,7 @@ def with_marks(
 
 
 def grade_key(text: str) -> str:
-    return value_key(text).replace(",", ".").replace("\u2212", "-").replace("\u2013", "-")
+    return value_key(text).replace(",", ".")
 
 
 def write_courses(connection: Connection, config: Config, rows: Rows, replace: bool) -> LoadReport:

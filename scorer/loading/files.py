@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as parquet
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from scorer.config.encoding import encoding_of
 from scorer.errors import ScorerError
@@ -29,6 +30,8 @@ from scorer.loading.tables import (
 
 MAX_BYTES = 2 << 30
 MAX_WORKBOOK_BYTES = 1 << 30
+MAX_WORKSHEET_CELLS = 50_000_000
+LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 SEPARATORS = ",;\t|"
 GZIP, ZIP, OLD_EXCEL, PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
@@ -86,11 +89,11 @@ def read_workbook(data: bytes, wanted: Wanted, origin: str) -> Sheet:
     """Reads the one worksheet that has the wanted columns."""
     try:
         if data.startswith(ZIP):
-            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            check_size(sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES, origin)
+            check_workbook(zipfile.ZipFile(io.BytesIO(data)), origin)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        pages = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    except (CalamineError, zipfile.BadZipFile):
+        shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        pages = {name: book.get_sheet_by_name(name) for name in shown}
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
         raise ScorerError(
             f"{origin} cannot be read as a spreadsheet. If it is a zip archive, unpack it. "
             "If it has a password, save a copy without one."
@@ -114,6 +117,19 @@ def read_workbook(data: bytes, wanted: Wanted, origin: str) -> Sheet:
     return sheet
 
 
+def check_workbook(archive: zipfile.ZipFile, origin: str) -> None:
+    """A worksheet is read as one rectangle, so a stray cell far from the table can fill the memory."""
+    check_size(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES, origin)
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/") and (corner := LAST_CELL.search(archive.open(name).read(4096))):
+            columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+            if columns * int(corner[2]) > MAX_WORKSHEET_CELLS:
+                raise ScorerError(
+                    f"{origin} has a worksheet that reaches {(corner[1] + corner[2]).decode()}. The limit "
+                    f"is {MAX_WORKSHEET_CELLS:,} cells. Delete what is outside the table, or save it as CSV."
+                )
+
+
 def cell_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell)
 
@@ -127,6 +143,7 @@ def read_text(data: bytes, wanted: Wanted, origin: str, encoding: str) -> Sheet:
 
     separator = max(SEPARATORS, key=lambda separator: find_header(head(separator), wanted)[0])
     sheet = sheet_of_rows(text_rows(data, encoding, separator, origin), wanted, origin, "line")
+    sheet.encoding = encoding
     if separator == ",":
         sheet.decimal = "."
     return sheet
@@ -138,7 +155,9 @@ def text_rows(data: bytes, encoding: str, separator: str, origin: str) -> Iterat
     try:
         if text.read(1) != "\ufeff":
             text.seek(0)
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+        padded = re.compile(rf'" +(?={re.escape(separator)}|\r|$)')
+        lines = (padded.sub('"', each) if '" ' in each else each for each in text)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         for row in reader:
             yield line, row
             line = reader.line_num + 1

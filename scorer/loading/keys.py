@@ -1,7 +1,7 @@
 """The columns that identify a row: ids and term codes, and rows that share them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,7 @@ def undress(code: str) -> str | None:
 
 
 def read_code(sheet: Sheet, name: str) -> Cells:
-    sheet.columns[name] = convert(sheet.columns[name], undress)
+    sheet.columns[name] = convert(sheet.columns[name], undress, r"^[=']|\.0$")
     cells = require(sheet, name)
     problems = {
         "was rounded by a spreadsheet. Export the column again, as text.": ROUNDED_BY_SPREADSHEET,
@@ -66,6 +66,13 @@ def match_stored(sheet: Sheet, name: str, cells: Cells, stored: Iterable[str], p
     if problem:
         sheet.reject_values(cells, [code not in exact for code in codes], name, problem)
     return recode(cells, codes)
+
+
+def one_case(sheet: Sheet, name: str, cells: Cells, stored: Collection[str]) -> Cells:
+    """Codes that differ only in case are one, unless both are stored. A stored spelling wins."""
+    cells = match_stored(sheet, name, cells, stored, None)
+    chosen = {code.casefold(): code for code in sorted(cells.dictionary.to_pylist())}
+    return convert(cells, lambda code: code if code in stored else chosen[code.casefold()])
 
 
 def ranks(cells: Cells) -> np.ndarray:

@@ -113,5 +113,7 @@ def load_sheet(
     optional = [name for group in wanted_columns(config, kind).optional for name in group]
     report.absent = tuple(name for name in optional if name not in sheet.columns)
     report.ignored = sheet.ignored
+    if not config.records.encoding and not (sheet.encoding or "utf").startswith("utf"):
+        report.guessed_encoding = sheet.encoding
     report.implied += implied
     return report

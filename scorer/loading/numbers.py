@@ -2,11 +2,13 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from scorer.config.spelling import TYPOGRAPHY
 from scorer.loading.sheet import Cells, Sheet
 
 # Larger than any real measure, and small enough to square in single precision.
@@ -14,12 +16,13 @@ LARGEST = 1e15
 PLAIN = r"^-?[0-9]{1,15}(\.[0-9]+)?$"
 # 1.234 and 1,234: decimals, or thousands?
 EITHER_WAY = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+ACCOUNTANTS_MINUS = re.compile(r"\((.+)\)|(.+)-")
 UNITS = re.compile(r"^([-+]?)[$€£]\s*|\s*[%$€£]$")
 
 
 def number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
-    whole = rf"\d+|[1-9]\d{{0,2}}([{grouping}'\u2019\s]\d{{3}})+"
-    return re.compile(rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?")
+    whole = rf"\d+|[1-9]\d{{0,2}}([{grouping}'\s]\d{{3}})+"
+    return re.compile(rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 PATTERNS = {".": number_pattern(".", ","), ",": number_pattern(",", ".")}
@@ -27,9 +30,9 @@ PATTERNS = {".": number_pattern(".", ","), ",": number_pattern(",", ".")}
 
 def readings(text: str) -> dict[str, float]:
     """The number that the text is under each decimal mark that fits it."""
-    text = text.replace("\u2212", "-")
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
+    text = unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY)
+    if negative := ACCOUNTANTS_MINUS.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
     text = UNITS.sub(r"\1", text)
     found = {
         mark: float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))

@@ -15,7 +15,15 @@ from scorer.database.connection import Connection
 from scorer.loading.attributes import NO_NUMBER, number_cells, read_attributes, read_text
 from scorer.loading.categories import YES_NO, choose, one_spelling, without_markers
 from scorer.loading.dates import read_dates
-from scorer.loading.keys import distinct_rows, match_stored, read_code, read_ids, read_joined, require
+from scorer.loading.keys import (
+    distinct_rows,
+    match_stored,
+    one_case,
+    read_code,
+    read_ids,
+    read_joined,
+    require,
+)
 from scorer.loading.numbers import read_numbers
 from scorer.loading.sheet import Cells, Fault, Sheet, encode
 from scorer.loading.stored import stored_ids, stored_terms
@@ -56,9 +64,7 @@ def term_codes(connection: Connection, sheet: Sheet, names: tuple[str, ...]) -> 
 def term_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     layout = config.records.terms
     stored = stored_terms(connection)
-    codes = one_case(
-        match_stored(sheet, layout.term_code[-1], read_joined(sheet, layout.term_code), stored, None)
-    )
+    codes = one_case(sheet, layout.term_code[-1], read_joined(sheet, layout.term_code), stored)
     require(sheet, layout.starts_on)
     require(sheet, layout.results_on)
     starts, results = read_dates(sheet, [layout.starts_on, layout.results_on], config.records.date_order)
@@ -81,13 +87,6 @@ def term_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
                 sheet.note([Fault(sheet.lines[row], layout.starts_on, problem)], 1)
     columns = {"starts_on": starts, "results_on": results, "required": required}
     return Rows("terms", {"term_code": codes}, columns, rows, repeated=len(sheet) - len(rows))
-
-
-def one_case(codes: Cells) -> Cells:
-    """Term codes that differ only in case are one term."""
-    values = codes.dictionary.to_pylist()
-    first = {code.casefold(): code for code in reversed(values)}
-    return encode(pa.array([first[code.casefold()] for code in values], pa.string()).take(codes.indices))
 
 
 def recorded_outcomes(sheet: Sheet, config: Config, target: RecordedTarget) -> Cells:
@@ -152,6 +151,7 @@ def outcome_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
 def adviser_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     layout = config.records.advisers
     ids, erased = student_ids(connection, sheet, layout.student_id, config)
-    advisers = read_code(sheet, layout.adviser)
+    logins = [login for (login,) in connection.execute("SELECT rolname FROM pg_roles")]
+    advisers = one_case(sheet, layout.adviser, read_code(sheet, layout.adviser), logins)
     rows = distinct_rows(sheet, [ids], {layout.adviser: advisers}, "student")
     return Rows("advisers", {"student_id": ids}, {"adviser": advisers}, rows).without(erased)

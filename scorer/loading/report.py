@@ -17,6 +17,8 @@ class LoadReport:
     # The config's columns that the file lacks, and the file's that the config does not name.
     absent: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
+    # The encoding, where it had to be guessed.
+    guessed_encoding: str | None = None
     # Other kinds of record that followed from the same file.
     implied: list["LoadReport"] = field(default_factory=list)
 

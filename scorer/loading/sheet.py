@@ -1,7 +1,9 @@
 """A table of text, whatever it was read from, and the faults found in it."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,14 +18,17 @@ SHOWN_IN_ALL = 60
 SHOWN_CHARACTERS = 60
 
 # A column holds each distinct value once, so checking it costs as much as it has distinct values.
-Cells = pa.DictionaryArray
+Cells: TypeAlias = pa.DictionaryArray
 
 
 def encode(texts: pa.Array) -> Cells:
-    """Trimmed, with a null for each empty cell."""
+    """Trimmed, with plain spaces and composed accents, and a null for each empty cell."""
     cells = texts.dictionary_encode()
     trimmed = pc.utf8_trim_whitespace(cells.dictionary)
-    return recode(cells, pc.if_else(pc.equal(trimmed, ""), None, trimmed))
+    cells = recode(cells, pc.if_else(pc.equal(trimmed, ""), None, trimmed))
+    return convert(
+        cells, lambda text: unicodedata.normalize("NFC", text).replace("\xa0", " "), r"[^\x00-\x7f]"
+    )
 
 
 def recode(cells: Cells, values: pa.Array | Sequence[str | None]) -> Cells:
@@ -32,8 +37,13 @@ def recode(cells: Cells, values: pa.Array | Sequence[str | None]) -> Cells:
     return Cells.from_arrays(merged.indices.take(cells.indices), merged.dictionary)
 
 
-def convert(cells: Cells, change: Callable[[str], str | None]) -> Cells:
-    return recode(cells, [change(value) for value in cells.dictionary.to_pylist()])
+def convert(cells: Cells, change: Callable[[str], str | None], only: str = "") -> Cells:
+    """Changes each distinct value. For speed, `only` can be a pattern that those worth a look contain."""
+    marked = pc.match_substring_regex(cells.dictionary, only)
+    if not marked.true_count:
+        return cells
+    changed = pa.array(map(change, cells.dictionary.filter(marked).to_pylist()), pa.string())
+    return recode(cells, pc.replace_with_mask(cells.dictionary, marked, changed))
 
 
 def is_null(values: pa.Array) -> np.ndarray:
@@ -71,6 +81,7 @@ class Sheet:
     ignored: tuple[str, ...] = ()
     # The decimal mark that the origin's format implies, if it does.
     decimal: str | None = None
+    encoding: str | None = None
     faults: list[Fault] = field(default_factory=list)
     fault_count: int = 0
 

@@ -13,6 +13,7 @@ from scorer.loading.sheet import MAX_ROWS, SHOWN_OF_A_KIND, Cells, Fault, Sheet,
 
 # How far down the header is looked for.
 HEAD_ROWS = 50
+TOTALS = frozenset(["total", "totals", "total:", "grand total", "subtotal", "sum"])
 PIECE_ROWS = 256
 PIECES_IN_BLOCK = 256
 
@@ -57,19 +58,23 @@ def sheet_of_rows(rows: Iterator[NumberedRow], wanted: Wanted, origin: str, unit
 def whole_rows(rows: Iterable[NumberedRow], header: list[str], sheet: Sheet) -> Iterator[NumberedRow]:
     """A row with too few or too many cells would put values under the wrong headers, so it is a fault."""
     width = max(place for place, name in enumerate(header, 1) if name.strip())
-    problem = (
-        "has {} cells where the header has {}. "
-        "Quote any value that holds the separator, and remove notes and totals."
-    )
     for numbered in rows:
         line, row = numbered
-        if not ((row and row[0].strip()) or filled(row)) or row == header:
+        first = row[0].strip() if row else ""
+        if not (first or filled(row)) or row == header:
             continue
-        if len(row) == width or (len(row) > width and not filled(row[len(header) :])):
+        if first.lower() in TOTALS and filled(row) < width:
+            problem = "is a row of totals. Remove it."
+        elif len(row) == width or (len(row) > width and not filled(row[len(header) :])):
             yield numbered
+            continue
         else:
-            many = sheet.fault_count >= SHOWN_OF_A_KIND
-            sheet.note([] if many else [Fault(line, None, problem.format(len(row), width))], 1)
+            problem = (
+                f"has {len(row)} of the header's {width} cells. Complete it, or remove it if it is a note."
+                if len(row) < width
+                else f"has {len(row)} cells where the header has {width}. Quote values with a separator."
+            )
+        sheet.note([] if sheet.fault_count >= SHOWN_OF_A_KIND else [Fault(line, None, problem)], 1)
 
 
 def fill_sheet(sheet: Sheet, positions: dict[str, int], rows: Iterator[NumberedRow]) -> None:
