@@ -23,7 +23,8 @@ FREE_TEXT = (("outreach", "note"), ("overrides", "reason"))
 STUDENT_TABLES = """
     SELECT relname, bool_or(attname = 'student_id')
     FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
-    WHERE relnamespace = 'scorer'::regnamespace AND relkind = 'r' AND attname IN ('student_id', 'prediction_id')
+    WHERE relnamespace = 'scorer'::regnamespace AND relkind = 'r'
+        AND attname IN ('student_id', 'prediction_id')
     GROUP BY relname ORDER BY relname <> 'students', relname
 """
 
@@ -127,19 +128,18 @@ def redact(connection: Connection, mentions: list[str]) -> int:
 
 
 def forget_in_models(connection: Connection, mentions: list[str]) -> int:
-    """Every model may have trained on the student, since no record is kept of who was in its examples.
+    """Any model may have trained on the student: nothing records who was in its examples.
 
     One that holds rows is deleted, and so is one that has the id or name as a category.
     """
-    connection.execute(
-        "UPDATE scorer.model_versions SET trained_on_erased = true WHERE NOT trained_on_erased"
-    )
+    connection.execute("UPDATE scorer.model_versions SET trained_on_erased = true")
     spellings = [text.encode() for form in mentions for text in (form, json.dumps(form)[1:-1])]
     return connection.execute(
         """
         UPDATE scorer.model_versions SET artifact = NULL
         WHERE artifact IS NOT NULL AND (
-            holds_rows OR EXISTS (SELECT FROM unnest(%s::bytea[]) AS form WHERE position(form IN artifact) > 0)
+            holds_rows
+            OR EXISTS (SELECT FROM unnest(%s::bytea[]) AS form WHERE position(form IN artifact) > 0)
         )
         """,
         [spellings],

@@ -14,7 +14,7 @@ class Point:
 
 
 def risk_over_time(history: list[Row], until: date) -> list[Point]:
-    """Time runs evenly from the first score to `until`. The axis is always 0 to 100%, so no wobble looks large."""
+    """From the first score to `until`. The axis is always 0 to 100%, so that no wobble looks large."""
     start = history[0]["scored_on"]
     days = (max(until, history[-1]["scored_on"]) - start).days
     return [

@@ -11,14 +11,17 @@ HEALTH = {
     "alerts": "SELECT * FROM student_risk.alerts WHERE published ORDER BY position",
     "champions": "SELECT * FROM student_risk.model_versions WHERE status = 'champion' ORDER BY model_version",
     "calibration": """
-        SELECT calibration.* FROM student_risk.calibration JOIN student_risk.model_versions USING (model_version)
+        SELECT calibration.* FROM student_risk.calibration
+        JOIN student_risk.model_versions USING (model_version)
         WHERE status = 'champion' ORDER BY bin
     """,
     "performance": "SELECT * FROM student_risk.performance ORDER BY run_id DESC, term_code DESC, checkpoint",
-    "drift": "SELECT * FROM student_risk.drift WHERE published ORDER BY rank, status DESC, kind, subject, metric",
+    "drift": "SELECT * FROM student_risk.drift WHERE published ORDER BY rank, kind, subject, metric",
     "fairness": "SELECT * FROM student_risk.fairness WHERE published ORDER BY position",
     "runs": "SELECT * FROM student_risk.runs ORDER BY run_id DESC LIMIT 10",
-    "decisions": "SELECT * FROM student_risk.decisions WHERE decision <> 'unchanged' ORDER BY decision_id DESC LIMIT 8",
+    "decisions": """
+        SELECT * FROM student_risk.decisions WHERE decision <> 'unchanged' ORDER BY decision_id DESC LIMIT 8
+    """,
     "importance": """
         SELECT * FROM student_risk.branch_importance WHERE form = 'sound' ORDER BY checkpoint, importance DESC
     """,

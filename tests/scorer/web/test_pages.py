@@ -1,0 +1,126 @@
+"""What each role gets from each page and download."""
+
+import io
+import re
+
+import openpyxl
+import pytest
+
+from scorer.web import students
+
+STUDENT_PAGES = ["/", "/print", "/students", "/left", "/unscored", "/without-adviser"]
+DOWNLOADS = ["/list.csv", "/list.json", "/list.xlsx"]
+
+
+def numbers_in(response):
+    text = response.data.decode(errors="replace")
+    if response.request.path.endswith(".xlsx") and response.status_code == 200:
+        text = str(list(openpyxl.load_workbook(io.BytesIO(response.data)).active.values))
+    return {int(found) for found in re.findall(r"Nº(\d{7})", text)}
+
+
+def test_each_role_gets_only_its_own_from_every_page(office):
+    office.query("INSERT INTO scorer.unscored VALUES ('0000003', 'Summer'), ('0000004', 'Summer')")
+    office.query("DELETE FROM scorer.advisers WHERE student_id = '0000006'")
+    registrar, adviser, analyst, outsider = map(office.browser, ["registrar", "odd", "bi", "outsider"])
+    for path in [*STUDENT_PAGES, *DOWNLOADS, "/student?id=0000002"]:
+        assert any(number % 2 == 0 for number in numbers_in(registrar.get(path))), path
+        own = numbers_in(adviser.get(path))
+        assert all(number % 2 for number in own), path
+        assert own or path in ("/without-adviser", "/student?id=0000002"), path
+        assert analyst.get(path).status_code == (302 if path == "/" else 403), path
+        assert outsider.get(path).status_code == 403
+    for path in ("/summary", "/health"):
+        for visitor in (registrar, adviser, analyst):
+            assert visitor.get(path).status_code == 200 and not numbers_in(visitor.get(path))
+        assert outsider.get(path).status_code == 403
+    assert adviser.get("/student?id=0000002").text == adviser.get("/student?id=nobody").text
+    assert adviser.post("/student?id=0000002", action="add", reason="x").status_code == 404
+
+
+def test_search_filter_sort_and_pages(office, monkeypatch):
+    office.query("UPDATE scorer.students SET name = 'Zoë Ångström 100%' WHERE student_id = '0000007'")
+    office.query("INSERT INTO scorer.outreach (student_id, channel) VALUES ('0000002', 'phone')")
+    visitor = office.browser("registrar")
+    for query, expected in {
+        "search=ANGSTROM+zoe": [7],
+        "search=%25": [7],
+        "search=0000012": [12],
+        "search=';--": [],
+        "programme=Programme+0&band=Contact+first&uncontacted=1": [4, 6, 8, 10],
+        "status=continuing&band=Contact+soon&sort=risk": [19, 17, 15, 13, 11],
+        "sort=1;&page=-3": list(range(1, 21)),
+        "page=99999999999999999999999": [],
+    }.items():
+        assert visitor.get(f"/?{query}").status_code == 200
+        assert visitor.students(f"/?{query}") == expected, query
+    assert visitor.students("/?sort=name&descending=1")[:2] == [7, 20]
+    assert numbers_in(visitor.get("/list.csv?search=0000012")) == {12}
+    monkeypatch.setattr(students, "PAGE_ROWS", 4)
+    assert 'rel="next" href="/?status=new&amp;page=2"' in visitor.get("/?status=new").text
+    assert visitor.students("/?status=new&page=3") == [18, 20]
+    assert len(visitor.students("/print?status=new")) == 10
+
+
+def test_users_text_stays_text(office):
+    markup = '"><b>=1+1</b>'
+    office.query("UPDATE scorer.students SET name = %s", [markup])
+    office.query("UPDATE scorer.predictions SET programme = %s", [markup])
+    office.query("UPDATE scorer.band_cells SET programme = %s", [markup])
+    office.query("UPDATE scorer.reasons SET wordings = ARRAY[%s, '']", [markup])
+    office.query("INSERT INTO scorer.students (student_id) VALUES ('../a/b?c#d')")
+    visitor = office.browser("registrar")
+    visitor.post(
+        "/student?id=0000001", action="contact", channel="phone", contacted_on="2020-01-01", note=markup
+    )
+    for path in (
+        "/",
+        f"/?search={markup}",
+        "/print",
+        "/students",
+        "/left",
+        "/student?id=0000001",
+        "/summary",
+    ):
+        page = visitor.get(path).text
+        assert "&lt;b&gt;=1+1" in page and "<b>=1+1" not in page, path
+    assert "Not a current student" in visitor.get("/student", query_string={"id": "../a/b?c#d"}).text
+
+
+@pytest.mark.parametrize(
+    ("form", "advice"),
+    [
+        ({"action": "contact", "channel": "phone", "contacted_on": "2999-01-01"}, "cannot be in the future"),
+        ({"action": "contact", "channel": "pigeon", "contacted_on": "2020-01-01"}, "Choose how"),
+        ({"action": "snooze", "reason": "Keep this", "expires_on": "soon"}, "within a year"),
+        ({"action": "snooze", "reason": " "}, "Give a reason"),
+    ],
+)
+def test_a_mistake_in_a_form_is_explained_and_loses_no_typing(office, form, advice):
+    response = office.browser("odd").post("/student?id=0000001", note="Keep this", **form)
+    assert response.status_code == 422 and advice in response.text and "Keep this" in response.text
+    assert not office.ids("outreach") | office.ids("overrides")
+
+
+def test_pages_before_the_first_run(open_office, database_url):
+    visitor = open_office(database_url).browser("registrar")
+    for path in [*STUDENT_PAGES, "/summary", "/health"]:
+        response = visitor.get(path)
+        assert response.status_code == 200 and "No run has been published" in response.text, path
+    assert visitor.get("/list.csv").status_code == 404
+
+
+def test_old_scores_say_so(office):
+    visitor = office.browser("odd")
+    assert "notice warn" not in visitor.get("/").text
+    office.query("UPDATE scorer.runs SET as_of = as_of - 8")
+    assert "over a week ago" in visitor.get("/").text
+
+
+def test_a_fault_is_logged_without_the_student(office, monkeypatch, caplog):
+    def fail(_connection, student_id):
+        raise ValueError(student_id)
+
+    monkeypatch.setattr(students.queries, "read_student", fail)
+    assert office.browser("odd").get("/student?id=0000001").status_code == 500
+    assert "ValueError" in caplog.text and "0000001" not in caplog.text
