@@ -16,6 +16,10 @@ URL_VARIABLE = "SCORER_DATABASE_URL"
 PATIENCE: dict[str, Any] = {"connect_timeout": 15, "keepalives_idle": 60, "keepalives_interval": 10}
 # An unencoded @ or / in the password, part of which libpq would look up and quote as the host or port.
 STRAY_AT_SIGN = re.compile(r"\w+://[^?@/]*[@/][^?]*@")
+UNREADABLE_URL = (
+    "The database URL cannot be read. Write it as postgresql://user:password@host:5432/database, "
+    "with any @, /, % or space in the password percent-encoded."
+)
 
 Connection = psycopg.Connection[Any]
 
@@ -28,10 +32,10 @@ def database_url() -> str:
 def connect(url: str, **overrides: Any) -> Connection:
     """An autocommit connection: group statements with `connection.transaction()`."""
     libpq_url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
+    if STRAY_AT_SIGN.match(libpq_url):
+        raise ScorerError(UNREADABLE_URL)
     try:
         given = conninfo_to_dict(libpq_url)
-        if STRAY_AT_SIGN.match(libpq_url):
-            raise psycopg.ProgrammingError
         # A saved URL of the private cluster still works after a reboot.
         cluster = private_cluster()
         if given.get("host") == str(cluster.socket_folder) and cluster.exists():
@@ -47,10 +51,7 @@ def connect(url: str, **overrides: Any) -> Connection:
         )
     except psycopg.ProgrammingError:
         # libpq's own message quotes the URL, password and all.
-        raise ScorerError(
-            "The database URL cannot be read. Write it as postgresql://user:password@host:5432/database, "
-            "with any @, /, % or space in the password percent-encoded."
-        ) from None
+        raise ScorerError(UNREADABLE_URL) from None
     except psycopg.OperationalError as error:
         raise ScorerError(f"Cannot connect to the database: {str(error).strip()}") from None
 

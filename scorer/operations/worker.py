@@ -156,6 +156,7 @@ class Worker:
             settings.seek(0)
             command = [sys.executable, "-P", "-m", "scorer.operations.night"]
             process = subprocess.Popen(command, stdin=settings, start_new_session=True)
+        log.info("Starting a run in process %d", process.pid)
         while process.poll() is None and time.monotonic() < deadline and not self.stopping.wait(0.1):
             pass
         if (ending := process.returncode) is None:

@@ -1,8 +1,8 @@
 """`scorer worker`, as a real process."""
 
 import os
+import re
 import signal
-import subprocess
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -78,8 +78,7 @@ def test_it_keeps_to_the_schedule_and_outlives_failed_nights_and_a_broken_config
 def test_a_run_that_dies_is_tried_again_and_sigterm_ends_one_cleanly(site, webhook):
     with held_before_writing(site.url, "drift") as wait_for_run, worker(site) as process:
         wait_for_run()
-        children = subprocess.check_output(["pgrep", "-P", str(process.pid)])
-        os.kill(int(children), signal.SIGKILL)
+        os.kill(int(re.search(r"in process (\d+)", process.log())[1]), signal.SIGKILL)
         wait_until(lambda: len(statuses(site)) == 3)
     errors = site.query("SELECT error FROM scorer.runs WHERE run_id > 1 ORDER BY run_id")
     assert "died with code -9" in errors[0][0]
