@@ -58,8 +58,9 @@ def server_account() -> pwd.struct_passwd:
         return pwd.getpwuid(os.geteuid()) if os.geteuid() else pwd.getpwnam("postgres")
     except KeyError:
         raise ScorerError(
-            "The private cluster needs a named account to run under. As root, add one with "
-            "`useradd --system postgres`. Or set SCORER_DATABASE_URL to a server that you have."
+            "The private cluster needs a named account to run under. As root, install the system's Postgres "
+            "package, which adds one, or run `useradd --system postgres`. "
+            "Or set SCORER_DATABASE_URL to a server that you have."
         ) from None
 
 
