@@ -1,0 +1,86 @@
+"""The quality benchmark's cells: the product's own examples, loaded through its presets."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from scorer.database.connection import connect
+from scorer.evidence.splits import past_dates, split_on
+from scorer.examples import build_cohorts, read_records
+from scorer.loading import load_file, read_table
+from scorer.presets import preset_config
+from tests.benchmarks.papers_data import split
+from tests.servers import temporary_databases
+from tests.shared_data import DATA_DIR
+
+# Each is judged at its last checkpoint.
+RECORDED = {
+    "portalegre": ("portalegre", "portalegre/data.csv"),
+    "xapi": ("xapi", "xapi/xAPI-Edu-Data.csv"),
+    "uci-mat": ("uci-student", "uci_student/student-mat.csv"),
+    "uci-por": ("uci-student", "uci_student/student-por.csv"),
+    "wou": ("wou", "wou/Student Performance Prediction-Binary.csv"),
+}
+FORWARD = {
+    f"midfield-{institution}-{moment}": (f"midfield/{institution}", f"term_{moment}")
+    for institution in "bj"
+    for moment in ("start", "end")
+}
+MIDFIELD_FILES = {
+    "terms": "calendar.csv",
+    "students": "student.csv.gz",
+    "enrolments": "term.csv.gz",
+    "outcomes": "degree.csv.gz",
+}
+TERMS = 10
+
+
+def cells(name, seeds, terms):
+    """Each cell's name, with a function that gives its training examples, frame, labels and students."""
+    if name in RECORDED:
+        return {f"seed-{seed}": lambda seed=seed: _random_cell(name, seed) for seed in seeds}
+    folder, checkpoint = FORWARD[name]
+    config, records = _midfield(folder)
+    codes = records.terms.set_index("starts_on" if checkpoint == "term_start" else "results_on")["term_code"]
+    days = {codes[pd.Timestamp(day)]: day for day in past_dates(records, config, checkpoint, len(codes))}
+    return {
+        f"term-{term}": lambda term=term: _forward_cell(records, config, days[term])
+        for term in terms or list(days)[-TERMS:]
+    }
+
+
+def _random_cell(name, seed):
+    train, test = split(_in_file_order(name), seed)
+    return train, test.frame, test.labels, test.students
+
+
+def _forward_cell(records, config, day):
+    past = split_on(records, config, day)
+    return *past.arrays(), past.test.student_ids.to_numpy()
+
+
+@cache
+def _in_file_order(name):
+    """The reference splits are drawn over the file's rows."""
+    preset, file = RECORDED[name]
+    config = preset_config(preset)
+    cohorts = build_cohorts(_load(config, {"students": file}), config)
+    dataset = cohorts.examples(config.target.checkpoints[-1].name).dataset()
+    ids = read_table(config, "students", DATA_DIR / file)[config.records.students.student_id]
+    rows = pd.Index(dataset.students).get_indexer(ids)
+    assert np.array_equal(np.sort(rows), np.arange(len(dataset)))
+    return dataset.take(rows)
+
+
+@cache
+def _midfield(folder):
+    config = preset_config("midfield")
+    return config, _load(config, {kind: f"{folder}/{file}" for kind, file in MIDFIELD_FILES.items()})
+
+
+def _load(config, files):
+    with temporary_databases() as databases, connect(databases.new()) as connection:
+        for kind, file in files.items():
+            load_file(connection, config, kind, DATA_DIR / file)
+        return read_records(connection, config)
