@@ -44,8 +44,8 @@ def held_on(connection: Connection, student_id: str) -> dict[str, list[Any]]:
     held = {}
     with snapshot(connection):
         for table, has_id in connection.execute(STUDENT_TABLES).fetchall():
-            query = sql.SQL("SELECT to_json(held) FROM scorer.{} AS held WHERE {} ORDER BY held")
-            query = query.format(sql.Identifier(table), directly if has_id else by_prediction)
+            template = sql.SQL("SELECT to_json(held) FROM scorer.{} AS held WHERE {} ORDER BY held")
+            query = template.format(sql.Identifier(table), directly if has_id else by_prediction)
             held[table] = [row for (row,) in connection.execute(query, [student_id])]
         if not held["students"]:
             raise no_such_student(student_id)

@@ -7,11 +7,13 @@ from scorer.advising.queries import Row, Selection, Student
 from scorer.advising.wording import percent, points, words
 from scorer.database.connection import Connection
 from scorer.errors import ScorerError
-from scorer.terminal import console, print_table, say
+from scorer.terminal import console, print_table, printable, say
 
-# Narrower than this, a terminal gets the main columns and the first reason.
+# Narrower than this, a terminal gets only the main columns.
 WIDE = 150
 BAR_WIDTH = 20
+# Laying out a longer table takes seconds, so its cells are set apart by tabs.
+LONGEST_TABLE = 200
 
 
 def require_run(connection: Connection) -> Row:
@@ -42,9 +44,12 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
     cells = list_cells(wide=console().width >= WIDE)
     shown = {header: cell for header, cell in cells.items() if any(cell(row) for row in listed)}
     say()
-    print_table(
-        list(shown), ([cell(row) for cell in shown.values()] for row in listed), ("#", "Risk", "Week")
-    )
+    rows = [[cell(row) for cell in shown.values()] for row in listed]
+    if len(rows) <= LONGEST_TABLE:
+        print_table(list(shown), rows, ("#", "Risk", "Week"))
+    else:
+        for values in [list(shown), *rows]:
+            say("\t".join(" ".join(printable(value).split()) for value in values))
     say()
     say(
         f"The first {limit:,} of {total:,} on the list." if total > len(listed) else f"{total:,} on the list."
@@ -60,17 +65,16 @@ def list_cells(wide: bool) -> dict[str, Callable[[Row], object]]:
         "Name": lambda row: row["name"],
         "Risk": lambda row: percent(row["risk"]),
     }
-    if not wide:
-        return cells | {"Top reason": lambda row: (row["top_reasons"] or "").split(" | ")[0]}
-    return cells | {
+    details: dict[str, Callable[[Row], object]] = {
         "Week": lambda row: points(row["risk_change"]),
         "Band": lambda row: row["band"],
         "Status": lambda row: row["status"],
         "Programme": lambda row: row["programme"],
         "Adviser": lambda row: row["adviser"],
         "Last contact": lambda row: row["last_contact"],
-        "Reasons": lambda row: row["top_reasons"],
     }
+    reason = {"Top reason": lambda row: (row["top_reasons"] or "").split(" | ")[0]}
+    return cells | (details if wide else {}) | reason
 
 
 def print_student(connection: Connection, student_id: str) -> None:

@@ -96,8 +96,8 @@ def published_run(connection: Connection) -> Row | None:
 
 
 def list_query(selection: Selection, limit: int | None = None) -> sql.Composed:
-    query = sql.SQL("SELECT * FROM student_risk.at_risk_list WHERE {} ORDER BY {}")
-    query = query.format(selection.condition(), selection.order())
+    template = sql.SQL("SELECT * FROM student_risk.at_risk_list WHERE {} ORDER BY {}")
+    query = template.format(selection.condition(), selection.order())
     return query + sql.SQL(" LIMIT {}").format(limit) if limit else query
 
 

@@ -108,6 +108,8 @@ def guard() -> ResponseReturnValue | None:
         raise request.routing_exception
     if any("\0" in value for value in (*request.args.values(), *request.form.values())):
         abort(400, "The text holds a character that cannot be stored.")
+    # From here on, an error page may hand back what was typed.
+    g.form_is_sound = True
     if request.method == "POST" and not secrets.compare_digest(
         request.form.get("csrf", "").encode(), csrf_token().encode()
     ):
@@ -138,12 +140,13 @@ def enter() -> ResponseReturnValue | None:
 
 
 def ask_to_sign_in() -> ResponseReturnValue:
+    # Kept in the signed cookie, so that no link can send someone elsewhere after they sign in.
+    session["next"] = request.script_root + request.full_path[:500].removesuffix("?")
     if token := session.pop("token", None):
         sign_ins().end(token)
-        flash("Your sign-in has ended." + " What you just sent was not saved." * (request.method == "POST"))
-    if request.method == "GET":
-        # Kept in the signed cookie, so that no link can send someone elsewhere after they sign in.
-        session["next"] = request.script_root + request.full_path[:500].removesuffix("?")
+        flash("Your sign-in has ended.")
+    if request.method == "POST":
+        return render_template("sign_in.html", refusal="Nothing was saved. Sign in, then send it again."), 401
     return redirect(url_for("door.sign_in"))
 
 

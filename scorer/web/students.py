@@ -26,6 +26,10 @@ class Page:
     number: int
     has_more: bool
 
+    @property
+    def skipped(self) -> int:
+        return (self.number - 1) * PAGE_ROWS
+
 
 def read_page(query: sql.Composed) -> Page:
     """One row more is asked for, which says whether there is a next page without counting them all."""
@@ -43,7 +47,7 @@ def chosen() -> Selection:
     sort = request.args.get("sort", "rank")
     return Selection(
         search=search_text(),
-        **{name: request.args.get(name, "") for name in FILTERS},  # type: ignore[arg-type]
+        **{name: request.args.get(name, "") for name in FILTERS},
         uncontacted="uncontacted" in request.args,
         sort=sort if sort in queries.SORTS else "rank",
         descending="descending" in request.args,

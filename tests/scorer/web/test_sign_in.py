@@ -67,8 +67,9 @@ def test_failed_sign_ins_are_limited_by_login_and_by_address(office, monkeypatch
 def test_a_sign_in_ends_when_idle_or_old(office):
     visitor = office.browser("odd")
     pass_time(visitor, logins.IDLE_SECONDS + 1)
-    assert not is_in(visitor)
-    visitor.sign_in(*office.staff.credentials("odd"))
+    response = visitor.post("/student?id=0000001", action="contact", note="A long meeting")
+    assert response.status_code == 401 and "A long meeting" in response.text
+    assert visitor.sign_in(*office.staff.credentials("odd")).location == "/student?id=0000001"
     answers = []
     for _ in range(17):
         pass_time(visitor, 29 * 60)
