@@ -14,6 +14,7 @@ from rich.table import Table
 
 log = logging.getLogger("scorer")
 
+QUIET_SECONDS = 30
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -64,5 +65,17 @@ def step(description: str) -> Iterator[Callable[[float], None]]:
             yield lambda share: progress.update(task, total=1, completed=share)
     else:
         log.info("%s ...", description)
-        yield lambda _share: None
+        yield _progress_lines(description)
     log.info("%s: done in %.1f s", description, time.monotonic() - started)
+
+
+def _progress_lines(description: str) -> Callable[[float], None]:
+    last_line = time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line > QUIET_SECONDS:
+            last_line = time.monotonic()
+            log.info("%s: %.0f%%", description, 100 * share)
+
+    return report

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from scorer.config import Config
+from scorer.errors import ScorerError
 from scorer.examples.features import Inputs, build_inputs
 from scorer.examples.history import History
 from scorer.examples.records import Records
 from training.data import Dataset
+from training.folds import FEWEST_STUDENTS
 
 AT_RISK = 0
 # A negative label says why an example has none.
@@ -57,7 +59,7 @@ class Examples:
         """At most this many examples. A hash of the id picks the students, so each night picks alike."""
         if len(self) <= most:
             return self
-        draws = id_hashes(self.records.students["student_id"])[self.students]
+        draws = self.records.draws[self.students]
         return self.take(draws < np.partition(draws, most)[most])
 
     @cached_property
@@ -122,10 +124,21 @@ class Cohorts(ABC):
     @abstractmethod
     def _find_examples(self, checkpoint: str) -> Examples: ...
 
-    @property
     @abstractmethod
+    def _find_current(self) -> dict[str, Examples]: ...
+
+    @cached_property
     def current(self) -> dict[str, Examples]:
         """The students to score, by checkpoint. Raises a ScorerError where there are none."""
+        try:
+            return self._find_current()
+        except ScorerError as error:
+            if not 0 < len(self.records.students) < FEWEST_STUDENTS:
+                raise
+            raise ScorerError(
+                f"Too few students are loaded: {len(self.records.students)}, where training needs at least "
+                f"{FEWEST_STUDENTS} whose outcome is known. {error}"
+            ) from None
 
     @property
     def term(self) -> int | None:
@@ -140,8 +153,3 @@ class Cohorts(ABC):
     def between_terms(self) -> pd.Series:
         """Ids of the students who are enrolled only in an optional term since, and so are not scored."""
         return self.records.students["student_id"][:0]
-
-
-def id_hashes(student_ids: pd.Series) -> np.ndarray:
-    """A fixed, arbitrary order of students, which says nothing of their cohort or outcome."""
-    return pd.util.hash_array(student_ids.to_numpy(object), hash_key="student-ordering", categorize=False)

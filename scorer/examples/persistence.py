@@ -36,8 +36,7 @@ class PersistenceCohorts(Cohorts):
         results_on = self.records.terms.at[self.term, "results_on"]
         return TERM_END if results_on <= pd.Timestamp(self.as_of) else TERM_START
 
-    @cached_property
-    def current(self) -> dict[str, Examples]:
+    def _find_current(self) -> dict[str, Examples]:
         rows = np.flatnonzero(self.records.enrolments["term"] == self.term)
         if not len(rows):
             raise ScorerError(self._why_no_enrolments())

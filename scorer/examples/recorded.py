@@ -19,8 +19,7 @@ class RecordedCohorts(Cohorts):
     def _find_examples(self, checkpoint: str) -> Examples:
         return self._among(self._reached(checkpoint), checkpoint)
 
-    @cached_property
-    def current(self) -> dict[str, Examples]:
+    def _find_current(self) -> dict[str, Examples]:
         if self.records.students.empty:
             raise ScorerError("No students are loaded. Load them with `scorer load students FILE`.")
         waiting = self._labels == OPEN

@@ -101,6 +101,15 @@ class Records:
     def enrolments_per_term(self) -> np.ndarray:
         return np.bincount(self.enrolments["term"], minlength=len(self.terms))
 
+    @cached_property
+    def draws(self) -> np.ndarray:
+        return id_hashes(self.students["student_id"])
+
+
+def id_hashes(student_ids: pd.Series) -> np.ndarray:
+    """A fixed, arbitrary order of students, which says nothing of their cohort or outcome."""
+    return pd.util.hash_array(student_ids.to_numpy(object), hash_key="student-ordering", categorize=False)
+
 
 def _keys(students: np.ndarray, terms: np.ndarray, term_count: int) -> np.ndarray:
     return np.asarray(students, dtype=np.int64) * term_count + np.asarray(terms)

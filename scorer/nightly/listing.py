@@ -7,7 +7,7 @@ from psycopg import sql
 
 from scorer.database.bulk import copy_in, copy_out
 from scorer.examples import Cohorts
-from scorer.examples.cohorts import id_hashes
+from scorer.examples.records import id_hashes
 from scorer.nightly.ledger import Run
 from scorer.nightly.scored import Champion, ScoredCohort
 from scorer.nightly.scoring import programmes_of

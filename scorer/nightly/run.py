@@ -29,8 +29,9 @@ def nightly_run(
             cohorts = build_cohorts(read_records(run.aside, config), config, as_of)
         withheld, alerts = find_incomplete_terms(cohorts)
         cohorts = cohorts.withholding(withheld)
+        run.alert(alerts)
         run.note_cohorts(cohorts)
-        run.alert(alerts + check_feed(run.connection, cohorts, accept_change))
+        run.alert(check_feed(run.connection, cohorts, accept_change))
 
         champions = choose_champions(run, cohorts, retrain, cluster)
         scored = score_students(run, cohorts, champions, cluster)

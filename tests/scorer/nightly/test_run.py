@@ -127,7 +127,7 @@ def test_removing_a_column_replaces_even_a_pinned_and_better_champion(published_
 
 
 def test_barring_a_reason_takes_it_from_unchanged_students_too(published_college):
-    site, mentions = published_college, "SELECT FROM student_risk.reasons WHERE feature = 'work_hours'"
+    site, mentions = published_college, "SELECT 1 FROM student_risk.reasons WHERE feature = 'work_hours'"
     assert site.query(mentions)
     edit_config(site, r'reason = "works [^"]*"', "reason = false")
     site.cli.ok("run")
@@ -183,7 +183,7 @@ def test_an_as_of_run_is_the_same_without_later_rows_and_in_another_order(new_si
         site.cli.ok("run", "--as-of", day)
     assert whole.query(SCORES) == cut.query(SCORES) != []
     assert not cut.query(
-        "SELECT FROM scorer.outcomes JOIN scorer.predictions USING (student_id) WHERE kind = 'award'"
+        "SELECT 1 FROM scorer.outcomes JOIN scorer.predictions USING (student_id) WHERE kind = 'award'"
     )
 
 
