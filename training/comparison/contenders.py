@@ -83,11 +83,12 @@ def _fit_classifier(classifier: Classifier, train: Dataset, seed: int, progress:
     features = [feature for feature in train.features if feature.kind != "text"]
     known = conform(train.frame, features)
     encoder = Encoder.fit(known, features, bins=1)
-    if encoder.width == 0:
-        raise TooLittleData("It needs a number, or a category that ten students share.")
+    matrix = encoder.encode(known).T if features else np.empty((len(train), 0))
+    if not np.ptp(matrix, axis=0).any():
+        raise TooLittleData("No number or common category varies from one student to another.")
     seen, labels = np.unique(train.labels, return_inverse=True)
     with warnings.catch_warnings(action="ignore"):
-        estimator = classifier.make(seed).fit(encoder.encode(known).T, labels)
+        estimator = classifier.make(seed).fit(matrix, labels)
 
     def predict(frame: pd.DataFrame) -> np.ndarray:
         frame, probabilities = conform(frame, features), np.zeros((len(frame), len(train.classes)))

@@ -31,6 +31,8 @@ def print_contest(contest: Contest) -> None:
 def write_report(path: Path, config: Config, contest: Contest) -> None:
     results, reference = contest.results, contest.reference
     networks = [result for result in results if result.trials[-1].curves]
+    # The majority would squeeze the others into a corner of each panel.
+    charted = [result for result in results if result is reference or result.contender.name != "majority"]
     sizes = [
         [name, f"{trial.train_rows:,}", f"{trial.test_rows:,}"]
         for name, trial in zip(contest.splits, reference.trials, strict=True)
@@ -50,7 +52,7 @@ def write_report(path: Path, config: Config, contest: Contest) -> None:
             TITLES[name]: _test_table(contest, name, with_interval=True) for name in (*HEADLINE, *AVERAGED)
         },
         splits=Table(["Split", "Training examples", "Test examples"], sizes),
-        spread_chart=charts.spread_chart(results, reference, HEADLINE),
+        spread_chart=charts.spread_chart(charted, reference, HEADLINE),
         confusion_chart=charts.confusion_chart(results),
         convergence_chart=charts.convergence_chart(networks) if networks else None,
     )
@@ -72,12 +74,18 @@ def _conclusion(contest: Contest) -> str:
         return f"Nothing was compared with {reference}."
     if len(contest.splits) == 1:
         return "One split cannot tell a real difference from chance. The tests need two or more."
-    better = [
-        result.contender.name
-        for result in contest.results
-        if result.verdict(contest.reference, "log_loss") == "better"
-    ]
-    return f"Clearly better than {reference} on log-loss: {', '.join(better) or 'none'}."
+
+    def judged(verdict: str) -> str:
+        others = (result for result in contest.results if result is not contest.reference)
+        names = [
+            each.contender.name for each in others if each.verdict(contest.reference, "log_loss") == verdict
+        ]
+        return ", ".join(names) or "none"
+
+    return (
+        f"Clearly better than {reference} on log-loss: {judged('better')}. "
+        f"No clear difference: {judged('no clear difference')}."
+    )
 
 
 def _notes(contest: Contest) -> list[str]:

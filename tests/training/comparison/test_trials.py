@@ -85,3 +85,9 @@ def test_text_new_categories_and_an_unseen_outcome_are_coped_with(name):
     result = evaluate(baseline_contender(name), [Split("only", lambda steps: (train, test))])
     assert result.confusion[:, 1].sum() == 0
     assert result.mean("log_loss") < 4
+
+
+def test_a_baseline_refuses_columns_that_never_vary():
+    constant = replace(DATASET, frame=DATASET.frame.iloc[np.zeros(500, dtype=int)].reset_index(drop=True))
+    with pytest.raises(TooLittleData, match="varies"):
+        evaluate(baseline_contender("lda"), stratified_splits(constant, 1))
