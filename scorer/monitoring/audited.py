@@ -1,14 +1,15 @@
 """Chooses the labelled students on whom tonight's list is audited."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from scorer.examples import Cohorts, Examples
-from scorer.examples.cohorts import AT_RISK, id_hashes
+from scorer.examples.cohorts import AT_RISK
 from scorer.monitoring.published import Judged
 from scorer.monitoring.seasons import earlier_in_season
-from scorer.nightly.scored import ScoredCohort
+from scorer.nightly.scored import Champion
 
 SAMPLE = 20_000
 # The first outcomes to be recorded are nearly all departures, which say little about the list.
@@ -27,25 +28,24 @@ def published_evidence(cohorts: Cohorts, matured: Sequence[Judged]) -> Judged | 
     return judged if min(at_risk, len(judged.risk) - at_risk) >= LEAST_OF_EACH_OUTCOME else None
 
 
-def out_of_fold_evidence(
-    cohorts: Cohorts, scored: Sequence[ScoredCohort], listed: Sequence[np.ndarray]
-) -> Judged:
+def out_of_fold_evidence(cohorts: Cohorts, lists: Sequence[tuple[Champion, str, np.ndarray]]) -> Judged:
     """Past students, scored by members that never saw them, and listed in the same share as tonight's.
 
-    Where tonight's students sit at several checkpoints, past ones are dealt out among them in like numbers.
+    `lists` has each checkpoint's champion, its name, and the mask of its listed students. Where there are
+    several, past students are dealt out among them in tonight's proportions.
     """
-    edges = np.cumsum([0, *(len(cohort.examples) for cohort in scored)])
+    edges = np.cumsum([0, *(len(on_list) for _, _, on_list in lists)])
     parts = []
-    for cohort, on_list, low, high in zip(scored, listed, edges, edges[1:], strict=False):
-        examples = _latest_labelled(cohorts, cohort.examples.checkpoint).sample(SAMPLE)
-        hashes = id_hashes(examples.student_ids)
+    for (champion, checkpoint, on_list), (low, high) in zip(lists, pairwise(edges), strict=True):
+        examples = _latest_labelled(cohorts, checkpoint).sample(SAMPLE)
+        hashes = examples.records.draws[examples.students]
         dealt = (hashes % 1000 + 0.5) / 1000 * edges[-1]
         here = (low <= dealt) & (dealt < high)
         examples, hashes = examples.take(here), hashes[here]
         risk, chosen = np.zeros(len(examples)), np.zeros(len(examples), dtype=bool)
         if len(examples):
-            frame = cohort.champion.frame_of(examples)
-            risk = cohort.champion.model.out_of_fold(frame, examples.student_ids.to_numpy(object))[:, 0]
+            frame = champion.frame_of(examples)
+            risk = champion.model.out_of_fold(frame, examples.student_ids.to_numpy(object))[:, 0]
             chosen[np.lexsort((hashes, -risk))[: round(on_list.mean() * len(examples))]] = True
         parts.append(Judged(examples, risk, chosen))
     return Judged.together(parts)
