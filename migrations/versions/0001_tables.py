@@ -43,6 +43,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id_hash"),
         schema="scorer",
     )
+    op.create_table("programmes", sa.Column("programme", sa.Text(), nullable=False), schema="scorer")
     op.create_table(
         "runs",
         sa.Column("run_id", sa.Integer(), sa.Identity(always=False), nullable=False),
@@ -569,6 +570,7 @@ def downgrade() -> None:
     op.drop_table("terms", schema="scorer")
     op.drop_table("students", schema="scorer")
     op.drop_table("runs", schema="scorer")
+    op.drop_table("programmes", schema="scorer")
     op.drop_table("erasures", schema="scorer")
     op.drop_table("erasure_key", schema="scorer")
     op.drop_table("demo", schema="scorer")
