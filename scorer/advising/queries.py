@@ -107,12 +107,13 @@ def band_names(connection: Connection) -> list[str]:
 
 def list_choices(connection: Connection) -> dict[str, list[str]]:
     """What each of the list's filters may be set to."""
-    [(programmes, advisers)] = connection.execute(
-        "SELECT array_agg(DISTINCT programme), array_agg(DISTINCT adviser) FROM student_risk.list_filters"
-    ).fetchall()
+    query = (
+        "SELECT filter, array_agg(choice ORDER BY lower(choice)) FROM student_risk.list_filters GROUP BY 1"
+    )
+    choices = dict(connection.execute(query).fetchall())
     return {
-        "programme": sorted(filter(None, programmes or ()), key=str.casefold),
-        "adviser": sorted(filter(None, advisers or ()), key=str.casefold),
+        "programme": choices.get("programme", []),
+        "adviser": choices.get("adviser", []),
         "band": band_names(connection),
         "status": ["new", "continuing", "added"],
     }

@@ -12,12 +12,13 @@ from scorer.database.connection import Connection
 
 SMALLEST_GROUP = 10
 OTHER_PROGRAMMES = "Other programmes"
+NO_PROGRAMME = "No programme"
 POOLED_BANDS = "Pooled bands"
 
 Cell = tuple[str, str]
 
 BAND_TOTALS = """
-    SELECT coalesce(programme, 'No programme'), names[width_bucket(risk, floors)], count(*), sum(risk)
+    SELECT programme, names[width_bucket(risk, floors)], count(*), sum(risk)
     FROM scorer.predictions, (
         SELECT array_agg(band ORDER BY position DESC), array_agg(lowest_risk ORDER BY position DESC)
         FROM scorer.bands WHERE run_id = %s
@@ -27,7 +28,7 @@ BAND_TOTALS = """
 """
 
 BRANCH_TOTALS = """
-    SELECT coalesce(programme, 'No programme'), branch, sum(contribution)
+    SELECT programme, branch, sum(contribution)
     FROM scorer.predictions
     JOIN scorer.model_versions USING (model_version)
     JOIN scorer.contributions USING (prediction_id)
@@ -40,6 +41,10 @@ BRANCH_TOTALS = """
 def write_summaries(connection: Connection, run_id: int) -> None:
     """Replaces the term's summaries. The run calls it once its predictions, bands and term are written."""
     totals = connection.execute(BAND_TOTALS, [run_id]).fetchall()
+    programmes = list({programme for programme, *_ in totals if programme})
+    connection.execute("DELETE FROM scorer.programmes")
+    connection.execute("INSERT INTO scorer.programmes SELECT unnest(%s::text[])", [programmes])
+    totals = [(programme or NO_PROGRAMME, *rest) for programme, *rest in totals]
     sizes: Counter[str] = Counter()
     for programme, _, count, _ in totals:
         sizes[programme] += count
@@ -57,7 +62,7 @@ def write_summaries(connection: Connection, run_id: int) -> None:
     # Every branch is averaged over the whole programme, or the counts would tell checkpoints apart.
     branches: dict[Cell, list[float]] = {}
     for programme, branch, total in connection.execute(BRANCH_TOTALS):
-        cell = shown_as[programme], branch
+        cell = shown_as[programme or NO_PROGRAMME], branch
         if cell not in branches:
             branches[cell] = [sum(n for (name, _), n in counts.items() if name == cell[0]), 0.0]
         branches[cell][1] += total

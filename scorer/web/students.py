@@ -94,7 +94,18 @@ def roll(view: str, order: str) -> ResponseReturnValue:
 @pages.get("/students")
 def current() -> ResponseReturnValue:
     # By name: an order by risk would be a second list, with no capacity and no regard for snoozes.
-    return roll("current_scores", "name")
+    # The names are searched and sorted first, so that only one page of scores is looked up.
+    query = sql.SQL("""
+        SELECT scores.* FROM (
+            SELECT student_id, name FROM student_risk.students WHERE {} ORDER BY name, student_id
+        ) AS found,
+        LATERAL (
+            SELECT * FROM student_risk.current_scores WHERE student_id = found.student_id OFFSET 0
+        ) AS scores
+        ORDER BY found.name, found.student_id
+    """)
+    page = read_page(query.format(queries.matching(search_text())))
+    return render_template("roll.html", view="current_scores", page=page, search=search_text())
 
 
 @pages.get("/left")

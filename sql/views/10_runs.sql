@@ -4,14 +4,14 @@ SELECT * FROM scorer.runs WHERE status = 'succeeded' ORDER BY run_id DESC LIMIT 
 -- Always one row. The other views read it by subquery, which is evaluated once.
 CREATE OR REPLACE VIEW scorer.publication AS
 SELECT
-    published.run_id,
-    published.as_of,
+    (SELECT run_id FROM scorer.published_run),
+    (SELECT as_of FROM scorer.published_run),
     (
-        SELECT max(run_id) FROM scorer.runs WHERE status = 'succeeded' AND as_of <= published.as_of - 7
+        SELECT run_id FROM scorer.runs
+        WHERE status = 'succeeded' AND as_of <= (SELECT as_of - 7 FROM scorer.published_run)
+        ORDER BY run_id DESC LIMIT 1
     ) AS week_old_run,
-    EXISTS (SELECT FROM scorer.demo WHERE name = 'simulated') AS simulated
-FROM (SELECT) AS one_row
-LEFT JOIN scorer.published_run AS published ON true;
+    EXISTS (SELECT FROM scorer.demo WHERE name = 'simulated') AS simulated;
 
 CREATE OR REPLACE VIEW student_risk.runs WITH (security_barrier) AS
 SELECT

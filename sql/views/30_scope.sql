@@ -1,5 +1,8 @@
 -- Who may see whom. A view reads with its owner's rights, so each view of students is a security barrier
--- that goes through scorer.reader.
+-- that goes through the views in this file.
+--
+-- In later files, OFFSET 0 makes a subquery a look-up for each student. The planner would otherwise
+-- read a whole table to show a few rows.
 
 CREATE OR REPLACE VIEW student_risk.caseloads WITH (security_barrier) AS
 SELECT student_id, adviser FROM scorer.advisers;
@@ -10,21 +13,30 @@ CALL scorer.describe(
 );
 
 CREATE OR REPLACE VIEW scorer.reader AS
-SELECT
-    has_table_privilege('student_risk.caseloads'::regclass, 'SELECT') AS sees_everyone,
-    ARRAY[current_user::text, session_user::text] AS logins;
+SELECT has_table_privilege('student_risk.caseloads'::regclass, 'SELECT') AS sees_everyone;
+
+-- Empty for one who sees everyone, so that no student appears twice below.
+CREATE OR REPLACE VIEW scorer.own_caseload AS
+SELECT student_id
+FROM scorer.advisers
+WHERE adviser IN (current_user::text, session_user::text) AND NOT (SELECT sees_everyone FROM scorer.reader);
 
 CREATE OR REPLACE VIEW scorer.readable_students AS
-SELECT student_id, name
-FROM scorer.students
-WHERE (SELECT sees_everyone FROM scorer.reader)
-    OR student_id IN (SELECT student_id FROM scorer.advisers, scorer.reader WHERE adviser = ANY (logins));
+SELECT * FROM scorer.students WHERE (SELECT sees_everyone FROM scorer.reader)
+UNION ALL
+SELECT students.* FROM scorer.students JOIN scorer.own_caseload USING (student_id);
 
--- Without those who left after the published run. OFFSET 0 makes it a look-up for each student, where the
--- planner would read every outcome to show one.
-CREATE OR REPLACE VIEW scorer.remaining_students AS
-SELECT student_id, name
-FROM scorer.readable_students AS students
-WHERE NOT EXISTS (
-    SELECT FROM scorer.published_departures WHERE student_id = students.student_id AND after_run OFFSET 0
-);
+CREATE OR REPLACE VIEW scorer.readable_predictions AS
+SELECT * FROM scorer.predictions WHERE (SELECT sees_everyone FROM scorer.reader)
+UNION ALL
+SELECT predictions.* FROM scorer.predictions JOIN scorer.own_caseload USING (student_id);
+
+CREATE OR REPLACE VIEW scorer.readable_listings AS
+SELECT * FROM scorer.listings WHERE (SELECT sees_everyone FROM scorer.reader)
+UNION ALL
+SELECT listings.* FROM scorer.listings JOIN scorer.own_caseload USING (student_id);
+
+CREATE OR REPLACE VIEW scorer.readable_unscored AS
+SELECT * FROM scorer.unscored WHERE (SELECT sees_everyone FROM scorer.reader)
+UNION ALL
+SELECT unscored.* FROM scorer.unscored JOIN scorer.own_caseload USING (student_id);

@@ -4,7 +4,7 @@ SELECT array_agg(band ORDER BY position DESC) AS names, array_agg(lowest_risk OR
 FROM scorer.bands
 WHERE run_id = (SELECT run_id FROM scorer.publication);
 
--- The published run's predictions, whoever reads.
+-- The published run's predictions that the reader may see.
 CREATE OR REPLACE VIEW scorer.scores AS
 SELECT
     predictions.*,
@@ -19,8 +19,15 @@ SELECT
         LIMIT 1
     ) AS risk_change,
     (SELECT run_id FROM scorer.publication)
-FROM scorer.predictions
+FROM scorer.readable_predictions AS predictions
 WHERE last_run IS NULL;
+
+-- Without those who left after the run.
+CREATE OR REPLACE VIEW scorer.remaining_scores AS
+SELECT * FROM scorer.scores
+WHERE NOT EXISTS (
+    SELECT FROM scorer.published_departures WHERE student_id = scores.student_id AND after_run OFFSET 0
+);
 
 CREATE OR REPLACE VIEW student_risk.current_scores WITH (security_barrier) AS
 SELECT
@@ -32,18 +39,16 @@ SELECT
     baseline,
     model_version,
     scores.run_id,
-    name,
+    (SELECT name FROM scorer.students WHERE student_id = scores.student_id),
     programme,
-    adviser,
+    (SELECT adviser FROM scorer.advisers WHERE student_id = scores.student_id),
     band,
     top_branch,
     risk_change,
     (SELECT as_of FROM scorer.publication),
     (SELECT simulated FROM scorer.publication)
-FROM scorer.scores
-JOIN scorer.remaining_students USING (student_id)
-JOIN scorer.model_versions USING (model_version)
-LEFT JOIN scorer.advisers USING (student_id);
+FROM scorer.remaining_scores AS scores
+JOIN scorer.model_versions USING (model_version);
 
 CALL scorer.describe('student_risk.current_scores', 'Each current student''s score in the published run.', '{
     "predicted_outcome": "The most probable outcome.",
@@ -52,8 +57,7 @@ CALL scorer.describe('student_risk.current_scores', 'Each current student''s sco
 
 CREATE OR REPLACE VIEW student_risk.outcome_probabilities WITH (security_barrier) AS
 SELECT student_id, outcome, probability, scores.run_id
-FROM scorer.scores
-JOIN scorer.remaining_students USING (student_id)
+FROM scorer.remaining_scores AS scores
 JOIN scorer.model_versions USING (model_version)
 CROSS JOIN unnest(classes, probabilities) AS outcomes (outcome, probability);
 
@@ -64,8 +68,7 @@ CALL scorer.describe('student_risk.outcome_probabilities', 'Each current student
 
 CREATE OR REPLACE VIEW student_risk.branch_contributions WITH (security_barrier) AS
 SELECT student_id, branch, contribution, scores.run_id
-FROM scorer.scores
-JOIN scorer.remaining_students USING (student_id)
+FROM scorer.remaining_scores AS scores
 JOIN scorer.model_versions USING (model_version)
 JOIN scorer.contributions USING (prediction_id)
 CROSS JOIN unnest(branches, log_odds) AS parts (branch, contribution);
@@ -78,8 +81,7 @@ CALL scorer.describe(
 
 CREATE OR REPLACE VIEW student_risk.reasons WITH (security_barrier) AS
 SELECT student_id, position::integer, branch, feature, reason, contribution, run_id
-FROM scorer.scores
-JOIN scorer.remaining_students USING (student_id)
+FROM scorer.remaining_scores AS scores
 JOIN scorer.reasons USING (prediction_id)
 CROSS JOIN unnest(branches, features, wordings, log_odds)
     WITH ORDINALITY AS parts (branch, feature, reason, contribution, position);
@@ -105,8 +107,7 @@ SELECT
     runs.as_of AS scored_on,
     first_run,
     last_run
-FROM scorer.predictions
-JOIN scorer.readable_students USING (student_id)
+FROM scorer.readable_predictions AS predictions
 JOIN scorer.runs ON run_id = first_run;
 
 CALL scorer.describe('student_risk.score_history', 'One row each time that a student''s score changed.', '{
@@ -119,14 +120,13 @@ CREATE OR REPLACE VIEW student_risk.students WITH (security_barrier) AS
 SELECT
     student_id,
     name,
-    adviser,
+    (SELECT adviser FROM scorer.advisers WHERE student_id = students.student_id),
     (
         SELECT kind FROM scorer.published_departures WHERE student_id = students.student_id
         ORDER BY kind <> 'excluded', kind LIMIT 1
     ) AS departure,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.readable_students AS students
-LEFT JOIN scorer.advisers USING (student_id);
+FROM scorer.readable_students AS students;
 
 CALL scorer.describe('student_risk.students', 'Every student that the reader may see, current or not.', '{
     "departure": "The outcome that keeps the student off the published lists, if there is one."

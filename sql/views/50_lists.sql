@@ -1,28 +1,23 @@
--- Who is on the list, in order, before readers' rights and departures are applied.
+-- Who is on the reader's list, in order, before departures are applied.
 CREATE OR REPLACE VIEW scorer.list_places AS
 SELECT student_id, rank, group_rank, first_run, NULL::date AS added_on
-FROM scorer.listings
+FROM scorer.readable_listings
 WHERE last_run IS NULL
     AND student_id NOT IN (SELECT student_id FROM scorer.standing_overrides WHERE kind = 'snooze')
 UNION ALL
 SELECT student_id, NULL, NULL, NULL, recorded_at::date
 FROM scorer.standing_overrides AS added
 WHERE kind = 'add'
+    AND ((SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT student_id FROM scorer.own_caseload))
     AND NOT EXISTS (SELECT FROM scorer.listings WHERE student_id = added.student_id AND last_run IS NULL)
 ORDER BY rank, student_id;
-
--- The readers' students who are free to be listed. See scorer.remaining_students for the OFFSET.
-CREATE OR REPLACE VIEW scorer.listable_students AS
-SELECT student_id, name
-FROM scorer.readable_students AS students
-WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = students.student_id OFFSET 0);
 
 -- Everything is looked up row by row, in order of rank, so a first page costs no more than its rows.
 CREATE OR REPLACE VIEW student_risk.at_risk_list WITH (security_barrier) AS
 SELECT
     rank,
     places.student_id,
-    name,
+    (SELECT name FROM scorer.students WHERE student_id = places.student_id),
     programme,
     (SELECT adviser FROM scorer.advisers WHERE student_id = places.student_id),
     risk,
@@ -47,8 +42,8 @@ SELECT
     run_id,
     (SELECT simulated FROM scorer.publication)
 FROM scorer.list_places AS places,
-    LATERAL (SELECT name FROM scorer.listable_students WHERE student_id = places.student_id OFFSET 0) AS students,
     LATERAL (SELECT * FROM scorer.scores WHERE student_id = places.student_id OFFSET 0) AS scores
+WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = places.student_id OFFSET 0)
 ORDER BY rank, places.student_id;
 
 CALL scorer.describe(
@@ -66,13 +61,19 @@ CALL scorer.describe(
 
 -- Far quicker than taking the distinct values of at_risk_list, which looks up each row.
 CREATE OR REPLACE VIEW student_risk.list_filters WITH (security_barrier) AS
-SELECT DISTINCT programme, adviser
-FROM scorer.list_places
-JOIN scorer.predictions USING (student_id)
-LEFT JOIN scorer.advisers USING (student_id)
-WHERE last_run IS NULL AND ((SELECT sees_everyone FROM scorer.reader) OR adviser IN (SELECT unnest(logins) FROM scorer.reader));
+SELECT 'programme' AS filter, programme AS choice
+FROM scorer.programmes WHERE (SELECT sees_everyone FROM scorer.reader)
+UNION ALL
+SELECT DISTINCT 'programme', programme
+FROM scorer.scores WHERE programme IS NOT NULL AND NOT (SELECT sees_everyone FROM scorer.reader)
+UNION ALL
+SELECT 'adviser', adviser COLLATE "default"
+FROM (SELECT DISTINCT adviser FROM scorer.advisers) AS advisers WHERE (SELECT sees_everyone FROM scorer.reader);
 
-CALL scorer.describe('student_risk.list_filters', 'The programmes and advisers that the list can be filtered by.');
+CALL scorer.describe('student_risk.list_filters', 'What the reader can filter the list by.', '{
+    "filter": "programme or adviser.",
+    "choice": "A value of that column among the reader''s students."
+}');
 
 CREATE OR REPLACE VIEW student_risk.left_list WITH (security_barrier) AS
 SELECT
@@ -86,8 +87,10 @@ SELECT
     ) AS last_listed_on,
     rank AS last_rank,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.listings
-JOIN student_risk.students USING (student_id)
+FROM scorer.readable_listings AS listings
+CROSS JOIN LATERAL (
+    SELECT name, adviser, departure FROM student_risk.students WHERE student_id = listings.student_id OFFSET 0
+) AS students
 CROSS JOIN LATERAL (
     SELECT coalesce(
         departure,
@@ -116,14 +119,13 @@ CALL scorer.describe('student_risk.left_list', 'Students who were on the list an
 CREATE OR REPLACE VIEW student_risk.unscored WITH (security_barrier) AS
 SELECT
     student_id,
-    name,
-    adviser,
+    (SELECT name FROM scorer.students WHERE student_id = unscored.student_id),
+    (SELECT adviser FROM scorer.advisers WHERE student_id = unscored.student_id),
     reason,
     (SELECT run_id FROM scorer.publication),
     (SELECT simulated FROM scorer.publication)
-FROM scorer.unscored
-JOIN scorer.listable_students USING (student_id)
-LEFT JOIN scorer.advisers USING (student_id);
+FROM scorer.readable_unscored AS unscored
+WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = unscored.student_id OFFSET 0);
 
 CALL scorer.describe('student_risk.unscored', 'Current students whom the published run could not score.', '{
     "reason": "Why not."
@@ -132,18 +134,21 @@ CALL scorer.describe('student_risk.unscored', 'Current students whom the publish
 CREATE OR REPLACE VIEW student_risk.without_adviser WITH (security_barrier) AS
 SELECT
     student_id,
-    name,
+    (SELECT name FROM scorer.students WHERE student_id = unadvised.student_id),
     programme,
     risk,
     band,
     (SELECT run_id FROM scorer.publication),
     (SELECT simulated FROM scorer.publication)
 FROM (
-    SELECT student_id, programme, risk, band FROM scorer.scores
-    UNION ALL
-    SELECT student_id, NULL, NULL, NULL FROM scorer.unscored
-) AS current_students
-JOIN scorer.listable_students USING (student_id)
-WHERE NOT EXISTS (SELECT FROM scorer.advisers WHERE student_id = current_students.student_id);
+    SELECT * FROM (
+        SELECT student_id, programme, risk, band FROM scorer.scores
+        UNION ALL
+        SELECT student_id, NULL, NULL, NULL FROM scorer.readable_unscored
+    ) AS current_students
+    WHERE NOT EXISTS (SELECT FROM scorer.advisers WHERE student_id = current_students.student_id)
+    OFFSET 0
+) AS unadvised
+WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = unadvised.student_id OFFSET 0);
 
 CALL scorer.describe('student_risk.without_adviser', 'Current students who are in nobody''s caseload.');

@@ -3,7 +3,7 @@
 CREATE OR REPLACE VIEW student_risk.outreach WITH (security_barrier) AS
 SELECT contact_id, student_id, contacted_on, channel, note, author, recorded_at
 FROM scorer.outreach
-WHERE EXISTS (SELECT FROM scorer.readable_students WHERE student_id = outreach.student_id)
+WHERE (SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT student_id FROM scorer.own_caseload)
 WITH CHECK OPTION;
 
 CALL scorer.describe('student_risk.outreach', 'The log of contacts with students. Rows can only be added.', '{
@@ -24,7 +24,7 @@ SELECT
     recorded_at,
     EXISTS (SELECT FROM scorer.standing_overrides WHERE override_id = overrides.override_id) AS standing
 FROM scorer.overrides
-WHERE EXISTS (SELECT FROM scorer.readable_students WHERE student_id = overrides.student_id)
+WHERE (SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT student_id FROM scorer.own_caseload)
 WITH CHECK OPTION;
 
 CALL scorer.describe(

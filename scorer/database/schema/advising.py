@@ -66,6 +66,9 @@ def summary(name: str, by: str) -> sa.Table:
 band_cells = summary("band_cells", "band")
 branch_cells = summary("branch_cells", "branch")
 
+# The published run's, for the list's filter. Finding them among the predictions takes too long for a page.
+programmes = sa.Table("programmes", metadata, required("programme", sa.Text))
+
 # At most one row. It is here so that a restored backup still keeps erased students out.
 erasure_key = sa.Table(
     "erasure_key",

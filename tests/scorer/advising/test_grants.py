@@ -36,15 +36,13 @@ def test_an_adviser_gets_their_caseload_from_every_view(office):
         office.query(SNOOZE, [student_id])
         office.query("INSERT INTO scorer.unscored VALUES (%s, 'Summer')", [student_id])
     office.query("DELETE FROM scorer.advisers WHERE student_id = '0000006'")
-    for view in {name for (name,) in office.query(OF_STUDENTS)} - {"caseloads", "list_filters"}:
+    for view in {name for (name,) in office.query(OF_STUDENTS)} - {"caseloads"}:
         everyone = office.ids(view)
         assert everyone and office.ids(view, "registrar") == everyone, view
         assert office.ids(view, "odd") == {number for number in everyone if number % 2}, view
         assert office.ids(view, "even") == {number for number in everyone if number % 2 == 0} - {6}, view
     assert attempt(office, "odd", "student_risk", "caseloads") is None
-    assert attempt(office, "odd", "student_risk", "list_filters") == [
-        ("Programme 1", office.staff.logins["odd"])
-    ]
+    assert attempt(office, "odd", "student_risk", "list_filters") == [("programme", "Programme 1")]
 
 
 def test_a_readers_own_condition_never_meets_anothers_student(office):
@@ -75,7 +73,7 @@ def test_the_bi_role_gets_no_student_and_no_small_group(published_college, open_
     of_students = {name for (name,) in office.query(OF_STUDENTS)}
     readable = {view: attempt(office, "bi", "student_risk", view) for view in defined_views()}
     refused = {view for view, rows in readable.items() if rows is None}
-    assert refused == of_students
+    assert refused == of_students | {"list_filters"}
     assert all(
         readable[view] for view in ("risk_summary", "branch_summary", "drift", "fairness", "calibration")
     )
