@@ -101,8 +101,8 @@ def main(count=200_000):
         nightly_run(loaded, CONFIG)
         gap = np.abs(ask(after_quiet, SCORES) - ask(loaded, SCORES)).max()
         print(
-            f"with 1% changed: {quiet:.1f} s ({full / quiet:.1f} times as fast), and it grew {quiet_growth:.1f} MB; "
-            f"the risks differ from a full night's by {gap:.0e} at most"
+            f"with 1% changed: {quiet:.1f} s ({full / quiet:.1f} times as fast), "
+            f"and it grew {quiet_growth:.1f} MB; the risks differ from a full night's by {gap:.0e} at most"
         )
 
         peer = databases.new(migrated=False)

@@ -15,8 +15,12 @@ import psycopg
 URL = os.environ.get("SCORER_DATABASE_URL", "")
 TABLES = """
     CREATE SCHEMA peer;
-    CREATE TABLE peer.scores (student_id text PRIMARY KEY, risk float8, p1 float8, p2 float8, baseline float8);
-    CREATE TABLE peer.branches (student_id text, branch text, contribution float8, PRIMARY KEY (student_id, branch));
+    CREATE TABLE peer.scores (
+        student_id text PRIMARY KEY, risk float8, p1 float8, p2 float8, baseline float8
+    );
+    CREATE TABLE peer.branches (
+        student_id text, branch text, contribution float8, PRIMARY KEY (student_id, branch)
+    );
     CREATE TABLE peer.reasons (
         student_id text, position int, feature text, reason text, contribution float8,
         PRIMARY KEY (student_id, position)
