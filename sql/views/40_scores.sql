@@ -11,13 +11,11 @@ SELECT
     (SELECT names FROM scorer.published_bands)[
         width_bucket(risk, (SELECT floors FROM scorer.published_bands))
     ] AS band,
-    risk - (
+    CASE WHEN first_run <= (SELECT week_old_run FROM scorer.publication) THEN 0 ELSE risk - (
         SELECT earlier.risk FROM scorer.predictions AS earlier
         WHERE earlier.student_id = predictions.student_id
-            AND (SELECT week_old_run FROM scorer.publication)
-                BETWEEN earlier.first_run AND coalesce(earlier.last_run, 2147483647)
-        LIMIT 1
-    ) AS risk_change,
+            AND (SELECT week_old_run FROM scorer.publication) BETWEEN earlier.first_run AND earlier.last_run
+    ) END AS risk_change,
     (SELECT run_id FROM scorer.publication)
 FROM scorer.readable_predictions AS predictions
 WHERE last_run IS NULL;

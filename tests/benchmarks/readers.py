@@ -62,7 +62,7 @@ def report(what, action):
 
 def time_sql(url, role):
     with connect(url) as connection:
-        # As on a server with Postgres's own defaults.
+        # Postgres's own defaults, in place of the private cluster's settings.
         connection.execute("SET jit = on; SET work_mem = '4MB'; SET random_page_cost = 4")
 
         def first_page():

@@ -55,7 +55,12 @@ def test_the_list_shows_what_an_adviser_needs(office):
     assert (rows[11]["status"], rows[11]["band"], rows[11]["last_contact"]) == ("new", "Contact soon", None)
 
 
-def test_there_is_no_weekly_change_without_a_week_old_run(office):
+def test_the_weekly_change_needs_a_week_old_run(office):
+    office.query("UPDATE scorer.runs SET as_of = as_of - 7 WHERE run_id < 10")
+    office.query("DELETE FROM scorer.predictions WHERE student_id <= '0000002' AND last_run IS NOT NULL")
+    office.query("UPDATE scorer.predictions SET first_run = 1 WHERE student_id = '0000001'")
+    changes = office.query("SELECT risk_change FROM student_risk.at_risk_list WHERE rank <= 3")
+    assert changes == [(0,), (None,), (pytest.approx(0.09875),)]
     office.query("UPDATE scorer.runs SET as_of = greatest(as_of, current_date - 6)")
     assert office.query("SELECT DISTINCT risk_change, status FROM student_risk.at_risk_list") == [
         (None, "new")

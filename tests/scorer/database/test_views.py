@@ -3,6 +3,7 @@
 import pytest
 
 from scorer.database import views
+from scorer.database.connection import connect
 from scorer.database.migrate import migrate
 from scorer.errors import ScorerError
 
@@ -45,6 +46,17 @@ def test_views_keep_the_contract_and_suit_bi_tools(connection):
         assert kind == "v" and any(option.startswith("security_barrier") for option in options), view
         assert category in "BDNS", f"{view}.{column} is not scalar"
         assert purpose and meaning, f"{view}.{column} has no comment"
+
+
+def test_jit_is_off_unless_the_owner_has_chosen(database_url):
+    def after_migrating():
+        migrate(database_url)
+        with connect(database_url) as connection:
+            jit = connection.execute("SELECT setting, source FROM pg_settings WHERE name = 'jit'").fetchone()
+            connection.execute(f"ALTER DATABASE {connection.info.dbname} SET jit = on")
+        return jit
+
+    assert [after_migrating(), after_migrating()] == [("off", "database"), ("on", "database")]
 
 
 def test_an_upgrade_keeps_grants_and_users_own_views(office):
