@@ -21,6 +21,14 @@ def upgrade() -> None:
         schema="scorer",
     )
     op.create_table(
+        "contributions",
+        sa.Column("prediction_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("log_odds", postgresql.ARRAY(sa.Double()), nullable=False),
+        sa.CheckConstraint("'NaN' <> ALL (log_odds)", name=op.f("contributions_log_odds_check")),
+        sa.PrimaryKeyConstraint("prediction_id"),
+        schema="scorer",
+    )
+    op.create_table(
         "demo",
         sa.Column("only_row", sa.Boolean(), server_default=sa.text("true"), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -43,7 +51,41 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id_hash"),
         schema="scorer",
     )
+    op.create_table(
+        "predictions",
+        sa.Column("prediction_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("student_id", sa.Text(collation="C"), nullable=False),
+        sa.Column("term_code", sa.Text(collation="C"), nullable=True),
+        sa.Column("checkpoint", sa.Text(), nullable=False),
+        sa.Column("model_version", sa.Integer(), nullable=False),
+        sa.Column("inputs_hash", sa.BigInteger(), nullable=False),
+        sa.Column("programme", sa.Text(), nullable=True),
+        sa.Column("risk", sa.Double(), nullable=False),
+        sa.Column("predicted_outcome", sa.Text(), nullable=False),
+        sa.Column("top_branch", sa.Text(), nullable=False),
+        sa.Column("probabilities", postgresql.ARRAY(sa.Double()), nullable=False),
+        sa.Column("first_run", sa.Integer(), nullable=False),
+        sa.Column("last_run", sa.Integer(), nullable=True),
+        sa.CheckConstraint("first_run <= last_run", name=op.f("predictions_run_span_check")),
+        sa.CheckConstraint("risk BETWEEN 0 AND 1", name=op.f("predictions_risk_check")),
+        sa.PrimaryKeyConstraint("prediction_id"),
+        sa.UniqueConstraint("student_id", "last_run", postgresql_nulls_not_distinct=True),
+        schema="scorer",
+    )
     op.create_table("programmes", sa.Column("programme", sa.Text(), nullable=False), schema="scorer")
+    op.create_table(
+        "reasons",
+        sa.Column("prediction_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("features", postgresql.ARRAY(sa.Text()), nullable=False),
+        sa.Column("branches", postgresql.ARRAY(sa.Text()), nullable=False),
+        sa.Column("wordings", postgresql.ARRAY(sa.Text()), nullable=False),
+        sa.Column("log_odds", postgresql.ARRAY(sa.Double()), nullable=False),
+        sa.CheckConstraint(
+            "cardinality(features) = cardinality(log_odds)", name=op.f("reasons_lengths_check")
+        ),
+        sa.PrimaryKeyConstraint("prediction_id"),
+        schema="scorer",
+    )
     op.create_table(
         "runs",
         sa.Column("run_id", sa.Integer(), sa.Identity(always=False), nullable=False),
@@ -433,29 +475,6 @@ def upgrade() -> None:
         schema="scorer",
     )
     op.create_table(
-        "predictions",
-        sa.Column("prediction_id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("student_id", sa.Text(collation="C"), nullable=False),
-        sa.Column("term_code", sa.Text(collation="C"), nullable=True),
-        sa.Column("checkpoint", sa.Text(), nullable=False),
-        sa.Column("model_version", sa.Integer(), nullable=False),
-        sa.Column("inputs_hash", sa.BigInteger(), nullable=False),
-        sa.Column("programme", sa.Text(), nullable=True),
-        sa.Column("risk", sa.Double(), nullable=False),
-        sa.Column("predicted_outcome", sa.Text(), nullable=False),
-        sa.Column("top_branch", sa.Text(), nullable=False),
-        sa.Column("probabilities", postgresql.ARRAY(sa.Double()), nullable=False),
-        sa.Column("first_run", sa.Integer(), nullable=False),
-        sa.Column("last_run", sa.Integer(), nullable=True),
-        sa.CheckConstraint("first_run <= last_run", name=op.f("predictions_run_span_check")),
-        sa.CheckConstraint("risk BETWEEN 0 AND 1", name=op.f("predictions_risk_check")),
-        sa.ForeignKeyConstraint(["model_version"], ["scorer.model_versions.model_version"]),
-        sa.ForeignKeyConstraint(["student_id"], ["scorer.students.student_id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("prediction_id"),
-        sa.UniqueConstraint("student_id", "last_run", postgresql_nulls_not_distinct=True),
-        schema="scorer",
-    )
-    op.create_table(
         "analysed_branches",
         sa.Column("analysis_id", sa.Integer(), nullable=False),
         sa.Column("branch", sa.Text(), nullable=False),
@@ -494,15 +513,6 @@ def upgrade() -> None:
         schema="scorer",
     )
     op.create_table(
-        "contributions",
-        sa.Column("prediction_id", sa.BigInteger(), nullable=False),
-        sa.Column("log_odds", postgresql.ARRAY(sa.Double()), nullable=False),
-        sa.CheckConstraint("'NaN' <> ALL (log_odds)", name=op.f("contributions_log_odds_check")),
-        sa.ForeignKeyConstraint(["prediction_id"], ["scorer.predictions.prediction_id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("prediction_id"),
-        schema="scorer",
-    )
-    op.create_table(
         "principal_components",
         sa.Column("analysis_id", sa.Integer(), nullable=False),
         sa.Column("component", sa.Integer(), nullable=False),
@@ -512,30 +522,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("analysis_id", "component"),
         schema="scorer",
     )
-    op.create_table(
-        "reasons",
-        sa.Column("prediction_id", sa.BigInteger(), nullable=False),
-        sa.Column("features", postgresql.ARRAY(sa.Text()), nullable=False),
-        sa.Column("branches", postgresql.ARRAY(sa.Text()), nullable=False),
-        sa.Column("wordings", postgresql.ARRAY(sa.Text()), nullable=False),
-        sa.Column("log_odds", postgresql.ARRAY(sa.Double()), nullable=False),
-        sa.CheckConstraint(
-            "cardinality(features) = cardinality(log_odds)", name=op.f("reasons_lengths_check")
-        ),
-        sa.ForeignKeyConstraint(["prediction_id"], ["scorer.predictions.prediction_id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("prediction_id"),
-        schema="scorer",
-    )
 
 
 def downgrade() -> None:
-    op.drop_table("reasons", schema="scorer")
     op.drop_table("principal_components", schema="scorer")
-    op.drop_table("contributions", schema="scorer")
     op.drop_table("associations", schema="scorer")
     op.drop_table("analysed_columns", schema="scorer")
     op.drop_table("analysed_branches", schema="scorer")
-    op.drop_table("predictions", schema="scorer")
     op.drop_table("decisions", schema="scorer")
     op.drop_table("courses", schema="scorer")
     op.drop_table("analyses", schema="scorer")
@@ -570,8 +563,11 @@ def downgrade() -> None:
     op.drop_table("terms", schema="scorer")
     op.drop_table("students", schema="scorer")
     op.drop_table("runs", schema="scorer")
+    op.drop_table("reasons", schema="scorer")
     op.drop_table("programmes", schema="scorer")
+    op.drop_table("predictions", schema="scorer")
     op.drop_table("erasures", schema="scorer")
     op.drop_table("erasure_key", schema="scorer")
     op.drop_table("demo", schema="scorer")
+    op.drop_table("contributions", schema="scorer")
     op.drop_table("accepted_changes", schema="scorer")
