@@ -20,6 +20,8 @@ def read_records(connection: Connection, config: Config) -> Records:
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         connection.execute("SET LOCAL datestyle = ISO")
+        # Unpacking the attributes is most of the work, and the planner would not share it among workers.
+        connection.execute("SET LOCAL parallel_tuple_cost = 0; SET LOCAL jit = off")
         dates = {"starts_on": pa.date32(), "results_on": pa.date32()}
         terms, _ = _read(connection, config, "terms", TERM | dates | {"required": pa.bool_()})
         students = _read(connection, config, "students", ID | {"outcome": CATEGORY})

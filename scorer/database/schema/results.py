@@ -103,14 +103,19 @@ def run_span() -> list[Any]:
     ]
 
 
+def prediction_id() -> sa.Column[Any]:
+    return required("prediction_id", sa.BigInteger, primary_key=True, autoincrement=False)
+
+
+# The foreign keys of this table and the next two are triggers, for speed: see migration 0002.
 predictions = sa.Table(
     "predictions",
     metadata,
-    required("prediction_id", sa.BigInteger, primary_key=True, autoincrement=False),
-    student_id(),
+    prediction_id(),
+    required("student_id", CODE),
     sa.Column("term_code", CODE),
     required("checkpoint", sa.Text),
-    required("model_version", sa.Integer, sa.ForeignKey("model_versions.model_version")),
+    required("model_version", sa.Integer),
     required("inputs_hash", sa.BigInteger),
     sa.Column("programme", sa.Text),
     required("risk", sa.Double),
@@ -122,12 +127,6 @@ predictions = sa.Table(
     *run_span(),
     sa.CheckConstraint("risk BETWEEN 0 AND 1", name="risk"),
 )
-
-
-def prediction_id() -> sa.Column[Any]:
-    parent = sa.ForeignKey("predictions.prediction_id", ondelete="CASCADE")
-    return required("prediction_id", sa.BigInteger, parent, primary_key=True)
-
 
 # Contributions and reasons are one row of arrays per prediction, which the views unnest.
 contributions = sa.Table(
