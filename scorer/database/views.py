@@ -92,7 +92,11 @@ def drop_views(connection: Connection) -> list[str]:
     for schema, name, columns in views:
         hollow = sql.SQL("CREATE OR REPLACE VIEW {} AS {} WHERE false")
         connection.execute(hollow.format(sql.Identifier(schema, name), sql.SQL(columns)))
-    routines = "SELECT oid::regprocedure::text FROM pg_proc WHERE pronamespace = to_regnamespace('scorer')"
+    # Trigger functions belong to the migrations.
+    routines = """
+        SELECT oid::regprocedure::text FROM pg_proc
+        WHERE pronamespace = to_regnamespace('scorer') AND prorettype <> 'trigger'::regtype
+    """
     for (routine,) in connection.execute(routines).fetchall():
         connection.execute(sql.SQL("DROP ROUTINE {}").format(sql.SQL(routine)))
     kept = []
