@@ -8,6 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 
+from psycopg import sql
+
 from scorer.database.connection import Connection
 
 SMALLEST_GROUP = 10
@@ -27,14 +29,18 @@ BAND_TOTALS = """
     GROUP BY 1, 2
 """
 
+# One sum for each place in the array is far quicker than unnesting every student's.
 BRANCH_TOTALS = """
-    SELECT programme, branch, sum(contribution)
-    FROM scorer.predictions
+    SELECT programme, branch, total
+    FROM (
+        SELECT programme, model_version, ARRAY[{sums}] AS totals
+        FROM scorer.predictions JOIN scorer.contributions USING (prediction_id)
+        WHERE last_run IS NULL
+        GROUP BY 1, 2
+    ) AS by_model
     JOIN scorer.model_versions USING (model_version)
-    JOIN scorer.contributions USING (prediction_id)
-    CROSS JOIN unnest(branches, log_odds) AS parts (branch, contribution)
-    WHERE last_run IS NULL
-    GROUP BY 1, 2
+    CROSS JOIN unnest(branches, totals) AS parts (branch, total)
+    WHERE branch IS NOT NULL
 """
 
 
@@ -61,7 +67,7 @@ def write_summaries(connection: Connection, run_id: int) -> None:
         sums[:] = sums[0] + count, sums[1] + risk
     # Every branch is averaged over the whole programme, or the counts would tell checkpoints apart.
     branches: dict[Cell, list[float]] = {}
-    for programme, branch, total in connection.execute(BRANCH_TOTALS):
+    for programme, branch, total in branch_totals(connection):
         cell = shown_as[programme or NO_PROGRAMME], branch
         if cell not in branches:
             branches[cell] = [sum(n for (name, _), n in counts.items() if name == cell[0]), 0.0]
@@ -80,6 +86,12 @@ def write_summaries(connection: Connection, run_id: int) -> None:
                 if n >= SMALLEST_GROUP
             ],
         )
+
+
+def branch_totals(connection: Connection) -> list[tuple[str | None, str, float]]:
+    [(most,)] = connection.execute("SELECT max(cardinality(branches)) FROM scorer.model_versions").fetchall()
+    sums = sql.SQL(", ").join(sql.SQL("sum(log_odds[{}])").format(place + 1) for place in range(most))
+    return connection.execute(sql.SQL(BRANCH_TOTALS).format(sums=sums)).fetchall()
 
 
 def pool_programmes(sizes: Mapping[str, int]) -> dict[str, str]:

@@ -110,6 +110,35 @@ def test_pages_before_the_first_run(open_office, database_url):
     assert visitor.get("/list.csv").status_code == 404
 
 
+def test_model_health_shows_what_is_wrong(office):
+    office.query("""
+        INSERT INTO scorer.alerts (run_id, kind, subject, message)
+        VALUES (9, 'drift', 'fees', 'Long since mended'), (10, 'drift', 'fees', 'The column fees is empty');
+        INSERT INTO scorer.drift (run_id, checkpoint, kind, subject, metric, value, status, compared_with)
+        VALUES (10, 'term_end', 'column', 'fees', 'missing_share', 0.97, 'alert', 'past'),
+            (10, 'term_end', 'column', 'age', 'shift', NULL, 'insufficient_data', 'past');
+        INSERT INTO scorer.fairness
+            (run_id, position, attribute, group_name, metric, value, low, high, status, basis)
+        VALUES (10, 1, 'sex', 'F', 'false_negative_rate', 0.61, 0.52, 0.7, 'alert', 'published');
+        INSERT INTO scorer.performance (run_id, term_code, checkpoint, metric, value, status)
+        VALUES (10, 'past', 'term_end', 'precision', 0.43, 'ok');
+        INSERT INTO scorer.runs (as_of, replay, status, finished_at, error, config, code_version)
+        VALUES (current_date, false, 'failed', now(), 'No enrolments', '{}', '0')
+    """)
+    page = office.browser("bi").get("/health").text
+    for shown in (
+        "fees is empty",
+        "0.97",
+        "Too little data",
+        "52% to 70%",
+        "43%",
+        "No enrolments",
+        "run failed",
+    ):
+        assert shown in page
+    assert "Long since mended" not in page
+
+
 def test_old_scores_say_so(office):
     visitor = office.browser("odd")
     assert "notice warn" not in visitor.get("/").text
