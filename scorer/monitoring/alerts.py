@@ -24,10 +24,15 @@ def status_of(value: float | None, alarming: bool = False) -> Status:
 
 
 def record_alerts(connection: Connection, run_id: int, alerts: Iterable[Alert]) -> None:
-    """Stores and logs each distinct alert, in the order given."""
-    for alert in dict.fromkeys(alerts):
-        connection.execute(
-            "INSERT INTO scorer.alerts (run_id, kind, subject, message) VALUES (%s, %s, %s, %s)",
-            (run_id, alert.kind, alert.subject, alert.message),
+    """Stores and logs, in order, each that the run has not already raised."""
+    for alert in alerts:
+        added = connection.execute(
+            """
+            INSERT INTO scorer.alerts (run_id, kind, subject, message)
+            SELECT %s::int, %s::text, %s::text, %s::text
+            EXCEPT SELECT run_id, kind, subject, message FROM scorer.alerts WHERE run_id = %s
+            """,
+            (run_id, alert.kind, alert.subject, alert.message, run_id),
         )
-        log.warning("Alert (%s): %s", alert.kind, printable(alert.message))
+        if added.rowcount:
+            log.warning("Alert (%s): %s", alert.kind, printable(alert.message))

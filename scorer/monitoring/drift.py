@@ -44,7 +44,7 @@ class DriftRow:
 
 @dataclass(frozen=True)
 class Subject:
-    """A column, a branch or the score: tonight's values, and the reference's with the examples they are of."""
+    """A column, a branch or the score: tonight's values, and those of the examples in `reference`."""
 
     kind: str
     name: str
@@ -85,7 +85,7 @@ class Comparison:
     """The current students of one checkpoint beside their reference."""
 
     def __init__(self, cohorts: Cohorts, cohort: ScoredCohort) -> None:
-        self.config, self.champion = cohorts.config, cohort.champion
+        self.config, self.cohort, self.champion = cohorts.config, cohort, cohort.champion
         self.current = cohort.examples.sample(COLUMN_SAMPLE)
         self.reference = reference_examples(cohorts, self.current.checkpoint).sample(2 * COLUMN_SAMPLE)
         self.compared_with = "the training rows"
@@ -113,13 +113,16 @@ class Comparison:
             # A give-away is bound to differ between students with an outcome and those without.
             if known and name not in self.champion.kept_out:
                 values = self.current.values(name), self.reference.values(name)
-                measure = partial(shifts.column_changes, kind=column.kind)
+                measure = partial(shifts.column_changes, column=column)
                 yield Subject("column", name, *values, self.reference, measure)
 
     def _outputs(self, sources: list[str]) -> tuple[list[Subject], dict[tuple[str, str], float]]:
-        """The branches and the score, and how far each of them and of these columns moves the mean log-odds."""
+        """The branches and the score, and how far they and these columns move the mean log-odds."""
         model, reference = self.champion.model, self.reference.sample(MODEL_SAMPLE)
-        now, before = (self._score(side, sources) for side in (self.current.sample(MODEL_SAMPLE), reference))
+        current = self.current.sample(MODEL_SAMPLE)
+        rows = np.searchsorted(self.cohort.examples.students, current.students)
+        now = self._score(current, self.cohort.frame.iloc[rows], sources)
+        before = self._score(reference, self.champion.frame_of(reference), sources)
         subjects = [
             Subject(kind, name, now[kind, name].to_numpy(), before[kind, name].to_numpy(), reference, measure)
             for kind, names, measure in (
@@ -131,13 +134,12 @@ class Comparison:
         effects = (now.mean() - before.mean()).to_dict()
         return subjects, effects | {("score", SCORE): sum(effects["branch", name] for name in model.branches)}
 
-    def _score(self, examples: Examples, sources: list[str]) -> pd.DataFrame:
+    def _score(self, examples: Examples, frame: pd.DataFrame, sources: list[str]) -> pd.DataFrame:
         model = self.champion.model
         names = [*(("column", name) for name in sources), *(("branch", name) for name in model.branches)]
         headers = pd.MultiIndex.from_tuples([*names, ("score", SCORE)])
         if len(examples) < shifts.LEAST_STUDENTS:
             return pd.DataFrame(columns=headers, dtype=float)
-        frame = self.champion.frame_of(examples)
         explained = model.explain(frame, sources)
         # Out of fold on both sides, since the model has trained on much of the reference.
         risk = model.out_of_fold(frame, examples.student_ids.to_numpy(object))[:, 0]

@@ -1,5 +1,7 @@
 """Tells which of the model's columns have gone mostly empty."""
 
+import numpy as np
+
 from scorer.config.target import TERM_END
 from scorer.database.connection import Connection
 from scorer.examples import Cohorts, Examples
@@ -31,7 +33,7 @@ def find_empty_columns(
         past = reference_examples(cohorts, checkpoint)
         if not len(past) and cohorts.term is not None:
             past = cohorts.examples(checkpoint)
-            past = past.take(past.terms != cohorts.term)
+            past = past.take(np.asarray(past.terms) != cohorts.term)
         past = past.sample(SAMPLE)
         last_night = _filled_in_run(connection, cohorts, checkpoint, previous) if previous else {}
         for name in sparse:
@@ -84,4 +86,6 @@ def _describe(cohorts: Cohorts, checkpoint: str, name: str, filled: float, usual
     if cohorts.term is not None and checkpoint == TERM_END == cohorts.config.known_at(name):
         due = cohorts.records.terms.at[cohorts.term, "results_on"]
         return f"{fault} (the results of term {cohorts.term_code} were due on {due:%Y-%m-%d})."
+    if cohorts.term is None:
+        return f"{fault} (if it is only filled later, set its `known`)."
     return f"{fault}."

@@ -16,9 +16,9 @@ from scorer.monitoring.groups import HIDDEN, groupings
 # The other metrics differ wherever groups' real risks do, so they raise no alert.
 SIGNIFICANCE = {figures.FALSE_NEGATIVES: 0.03, figures.FALSE_POSITIVES: 0.003, figures.CALIBRATION: 0.002}
 WORDINGS = {
-    figures.FALSE_NEGATIVES: "the list misses {value:.0%} of those who had the at-risk outcome, against {rest:.0%}",
-    figures.FALSE_POSITIVES: "the list holds {value:.0%} of those who did not have it, against {rest:.0%}",
-    figures.CALIBRATION: "the mean risk is off by {value:+.2f}, against {rest:+.2f}",
+    figures.FALSE_NEGATIVES: "the list misses {value:.0%} of those with the at-risk outcome",
+    figures.FALSE_POSITIVES: "the list holds {value:.0%} of those without the at-risk outcome",
+    figures.CALIBRATION: "the mean risk is off by {value:+.0%}",
 }
 
 
@@ -53,8 +53,10 @@ def fairness_alerts(rows: list[FairnessRow], evidence: str) -> list[Alert]:
     faults: dict[tuple[str, str], list[str]] = {}
     for row in rows:
         if row.status == "alert" and row.value is not None and row.gap is not None:
-            wording = WORDINGS[row.metric].format(value=row.value, rest=row.value - row.gap)
-            faults.setdefault((row.attribute, row.group_name), []).append(f"{wording} for the rest")
+            wording = WORDINGS[row.metric].format(value=row.value)
+            faults.setdefault((row.attribute, row.group_name), []).append(
+                f"{wording}, against {row.value - row.gap:.0%} for the rest"
+            )
     return [
         Alert(
             "fairness",

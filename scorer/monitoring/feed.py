@@ -24,7 +24,7 @@ def check_feed(connection: Connection, cohorts: Cohorts, accept: bool) -> list[A
     faults = ([collapse] if collapse else []) + [empty[name] for name in newly_empty]
     if faults and not accept:
         advice = "Load the missing records, or, if the change is real, run `scorer run --accept-change`."
-        raise ScorerError(" ".join(["Nothing was published.", *faults, advice]))
+        raise ScorerError(" ".join([*faults, advice]))
 
     alerts = [
         Alert("empty_column", name, f"{fault} This was accepted, and the model reads it as missing.")

@@ -45,14 +45,14 @@ def rate(happened: np.ndarray, among: np.ndarray) -> Metric:
     all_hits, everybody = int(both.sum()), int(among.sum())
 
     def figure(group: np.ndarray) -> Figure | None:
-        hits, n = np.count_nonzero(both & group), np.count_nonzero(among & group)
+        hits, n = (int(np.count_nonzero(mask & group)) for mask in (both, among))
         if n < LEAST_STUDENTS:
             return None
         own, other_hits, others = wilson(hits / n, n), all_hits - hits, everybody - n
         if others < LEAST_STUDENTS:
-            return Figure(own, int(n))
+            return Figure(own, n)
         gap = own.minus(wilson(other_hits / others, others))
-        return Figure(own, int(n), gap, fisher_greater(hits, n, other_hits, others))
+        return Figure(own, n, gap, fisher_greater(hits, n, other_hits, others))
 
     return figure
 

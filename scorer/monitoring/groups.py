@@ -1,4 +1,4 @@
-"""Sorts students into the groups of each protected column, so that no group under 10 shows or can be worked out."""
+"""Sorts students into protected groups, so that no group under 10 shows or can be worked out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -115,14 +115,14 @@ def _of_pair(first: Grouping, second: Grouping) -> Grouping:
 
 
 def cells_to_hide(sizes: np.ndarray) -> np.ndarray:
-    """The cells under 10, and enough others that no sum of row totals, column totals and cells reveals under 10.
+    """The cells under 10, and enough others that no sum of totals and shown cells reveals under 10.
 
     Such a sum sets some rows and columns against the others, and reveals the hidden cells between the two
-    sides. So rows and columns that 10 hidden students join are merged, until no hidden cell lies between sides.
+    sides. So rows and columns that 10 hidden students join are merged, until no hidden cell lies between.
     """
     hidden = (sizes > 0) & (sizes < SMALLEST_GROUP)
-    rows, columns = np.indices(sizes.shape)
-    columns += len(sizes)
+    # The side that each cell's row is on, and its column.
+    rows, columns = np.mgrid[: len(sizes), len(sizes) : sum(sizes.shape)]
     while (between := hidden & (rows != columns)).any():
         joined = np.zeros((sum(sizes.shape),) * 2, dtype=int)
         np.add.at(joined, (rows[between], columns[between]), sizes[between])

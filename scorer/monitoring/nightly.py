@@ -35,7 +35,7 @@ def monitor(
 
 def _write_performance(connection: Connection, run_id: int, cohorts: Cohorts) -> list[Judged]:
     """Returns the published scores that it judged, oldest first."""
-    matured = []
+    matured: list[Judged] = []
     for term_code in terms_to_judge(connection, cohorts):
         connection.execute(
             "DELETE FROM scorer.performance WHERE term_code IS NOT DISTINCT FROM %s", [term_code]
@@ -61,7 +61,10 @@ def _write_fairness(
     on_list = [_is_among(cohort.examples, listed) for cohort in scored]
     shares = audit_listing(together([cohort.examples for cohort in scored]), np.concatenate(on_list))
     published = published_evidence(cohorts, matured)
-    judged = published or out_of_fold_evidence(cohorts, scored, on_list)
+    lists = [
+        (each.champion, each.examples.checkpoint, mask) for each, mask in zip(scored, on_list, strict=True)
+    ]
+    judged = published or out_of_fold_evidence(cohorts, lists)
     errors = audit_errors(judged.examples, judged.risk, judged.listed)
 
     basis = "published" if published else "out_of_fold"

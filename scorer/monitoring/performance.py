@@ -37,10 +37,10 @@ def measure_performance(judged: Judged) -> list[PerformanceRow]:
         "recall": (found / max(1, risky), risky),
     }
     has_both = min(risky, everybody - risky) >= SMALLEST_GROUP
-    rows = []
-    for metric, (value, n) in figures.items():
-        shown = (value, n) if has_both and n >= LEAST_STUDENTS else (None, None)
-        rows.append(
-            PerformanceRow(judged.term_code, judged.examples.checkpoint, metric, *shown, status_of(shown[0]))
-        )
-    return rows
+    where = judged.term_code, judged.examples.checkpoint
+    return [
+        PerformanceRow(*where, metric, value, n, status_of(value))
+        if has_both and n >= LEAST_STUDENTS
+        else PerformanceRow(*where, metric, None, None, status_of(None))
+        for metric, (value, n) in figures.items()
+    ]

@@ -19,7 +19,7 @@ LEAST_EXPECTED = 20
 def find_collapse(
     connection: Connection, cohorts: Cohorts, previous: PublishedRun | None, accepted: Mapping[str, int]
 ) -> str | None:
-    """The first sign of a collapse, in words. `accepted` has the students of each term whose fall was real."""
+    """The first sign of a collapse, in words. `accepted` has the size of each term whose fall was real."""
     if cohorts.term is not None:
         return next(_within_calendar(cohorts, cohorts.term, previous, accepted), None)
     return None if previous is None else next(_since_last_run(connection, cohorts, previous), None)
@@ -61,7 +61,8 @@ def _within_calendar(
 
     # Growth can hide missing rows from a count, but not from the share who came back.
     if short := short_of_returners(records, real).get(term):
-        yield f"{fallen} {short.found:,} enrolments of returning students, where {short.expected:,.0f} is usual."
+        usual = round(short.expected)
+        yield f"{fallen} {short.found:,} enrolments of returning students, where {usual:,} would be usual."
 
 
 def _since_last_run(connection: Connection, cohorts: Cohorts, previous: PublishedRun) -> Iterator[str]:

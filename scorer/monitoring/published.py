@@ -15,7 +15,7 @@ from scorer.examples import Cohorts, Examples
 from scorer.examples.calendar import horizon_terms
 
 # Late awards and corrections change a term's labels for a while after they mature.
-TERMS_REVISITED = 3
+TERMS_REVISITED = 2
 
 # A student's first score is judged: later ones leave out whoever had withdrawn by then. A score made for
 # another target says nothing about these labels.
@@ -25,13 +25,13 @@ FIRST_SCORES = sql.SQL("""
         FROM scorer.runs WHERE term_code IS NOT DISTINCT FROM %(term_code)s OR run_id = %(run_id)s
     ), firsts AS (
         SELECT DISTINCT ON (checkpoint, student_id) checkpoint, student_id, risk, first_run
-        FROM scorer.predictions
+        FROM scorer.predictions JOIN scorer.students USING (student_id)
         WHERE last_run IS NOT NULL AND term_code IS NOT DISTINCT FROM %(term_code)s
             AND first_run IN (
-                SELECT run_id FROM targets WHERE target = (SELECT target FROM targets WHERE run_id = %(run_id)s)
+                SELECT run_id FROM targets
+                WHERE target = (SELECT target FROM targets WHERE run_id = %(run_id)s)
             )
-            AND (term_code IS NOT NULL
-                OR student_id IN (SELECT student_id FROM scorer.students WHERE outcome IS NOT NULL))
+            AND (%(term_code)s::text IS NOT NULL OR outcome IS NOT NULL)
         ORDER BY checkpoint, student_id, first_run
     )
     SELECT checkpoint, firsts.student_id, risk, listings.student_id IS NOT NULL

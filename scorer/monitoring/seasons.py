@@ -15,7 +15,7 @@ def earlier_in_season(records: Records, term: int) -> np.ndarray:
 
 
 def reference_examples(cohorts: Cohorts, checkpoint: str) -> Examples:
-    """The students of the season's last three terms at this checkpoint. With no calendar, the training rows."""
+    """The season's last three terms at this checkpoint. With no calendar, the training rows."""
     examples = cohorts.examples(checkpoint)
     if cohorts.term is None or examples.terms is None:
         return examples.labelled()

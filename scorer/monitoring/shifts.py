@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from scorer.config.columns import Column
+from scorer.monitoring.groups import SMALLEST_GROUP
 from scorer.monitoring.statistics import angle, compare_counts, fisher_greater, quantile_bins
 
 SHIFT, MEAN_SHIFT = "shift", "mean_shift"
@@ -35,10 +37,10 @@ TOO_FEW = Change(note="too few students")
 
 
 def column_changes(
-    current: pd.Series, reference: pd.Series, kind: str, independent: float = 1.0
+    current: pd.Series, reference: pd.Series, column: Column, independent: float = 1.0
 ) -> dict[str, Change]:
-    """Each metric's change. `independent` is the reference's students per row, as one can be in several terms."""
-    metrics = {"number": (SHIFT,), "category": (SHIFT, UNSEEN, VANISHED), "text": ()}[kind]
+    """Each metric's change. `independent` is the reference's students per row: one can be in many terms."""
+    metrics = {"number": (SHIFT,), "category": (SHIFT, UNSEEN, VANISHED), "text": ()}[column.kind]
     if min(len(current), len(reference)) < LEAST_STUDENTS:
         return dict.fromkeys((MISSING, *metrics), TOO_FEW)
     now, before = current.dropna(), reference.dropna()
@@ -46,12 +48,24 @@ def column_changes(
     changes = {MISSING: _share_change(*missing, independent)}
     if min(len(now), len(before)) < LEAST_STUDENTS:
         note = "empty" if now.empty else "was empty" if before.empty else "too few values"
-        return changes | dict.fromkeys(metrics, Change(note=note))
-    if kind == "number":
+        changes |= dict.fromkeys(metrics, Change(note=note))
+    elif column.kind == "number":
         changes[SHIFT] = _number_shift(now.to_numpy(), before.to_numpy(), independent)
-    elif kind == "category":
+    elif column.kind == "category":
         changes |= _category_changes(now, before, independent)
+    if column.protected:
+        return {metric: _discreet(metric, change, len(current)) for metric, change in changes.items()}
     return changes
+
+
+def _discreet(metric: str, change: Change, students: int) -> Change:
+    """A protected column's share, or its count of values, could give the size of a group under 10."""
+    if change.value is None or change.n is None:
+        return change
+    count = round(min(change.value, 1 - change.value) * change.n)
+    if metric != SHIFT and 0 < count < SMALLEST_GROUP:
+        return Change(note=f"under {SMALLEST_GROUP} students")
+    return change if metric == VANISHED else replace(change, n=students)
 
 
 def score_changes(current: np.ndarray, reference: np.ndarray, independent: float = 1.0) -> dict[str, Change]:

@@ -76,7 +76,7 @@ def _without_thin_bins(counts: np.ndarray) -> np.ndarray:
 def quantile_bins(values: np.ndarray, reference: np.ndarray, bins: int) -> np.ndarray:
     """Each value's bin among the reference's quantiles, from 0 to under `2 * bins`. Neither may hold a NaN.
 
-    A value that many students share has a bin to itself, so a mostly-zero column keeps its other values apart.
+    A value that many students share has a bin to itself, so that a rare 1 is not binned with the 0s.
     """
     ordered = np.sort(reference)
     edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])

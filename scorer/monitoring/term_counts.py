@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -32,23 +33,18 @@ def short_of_returners(records: Records, complete: Collection[str]) -> dict[int,
 
     Missing rows of returning students turn them into dropouts. A fall in entrants does not, and is no cause.
     """
-    returned, due = _returners(records)
-    short = _walk(records, complete, returned, due, LEAST_RETURNING, _among_those_due)
-    across = _walk(
-        records, complete, returned, due, LEAST_RETURNING_ACROSS_SEASONS, _among_those_due, by_season=False
-    )
+    returned, due, everybody = _returners(records)
+    # Either rate alone misleads: the first when awards are loaded late, the second in a year of many awards.
+    walk = partial(_walk, records, complete, returned, [due, everybody], _as_a_share)
+    # A season's first term has only the other seasons to go by.
+    across = walk(LEAST_RETURNING_ACROSS_SEASONS, by_season=False)
+    firsts = records.terms["season"][due > 0].drop_duplicates().index
+    short = {term: across[term] for term in firsts if term in across} | walk(LEAST_RETURNING)
+
+    loaded, codes = np.flatnonzero(records.enrolments_per_term), records.terms["term_code"]
     empty = np.flatnonzero(records.terms["required"] & (records.enrolments_per_term == 0))
-    loaded = np.flatnonzero(records.enrolments_per_term)
-    holes = {
-        int(term): Shortfall(0, float(due[term]))
-        for term in empty
-        if len(loaded)
-        and loaded[0] < term < loaded[-1]
-        and records.terms.at[term, "term_code"] not in complete
-    }
-    seasons = records.terms["season"][due > 0]
-    first_of_season = {term: across[term] for term in seasons.drop_duplicates().index if term in across}
-    return holes | first_of_season | short
+    holes = [int(term) for term in empty if len(loaded) and loaded[0] < term < loaded[-1]]
+    return {term: Shortfall(0, float(due[term])) for term in holes if codes[term] not in complete} | short
 
 
 def short_of_awards(records: Records, complete: Collection[str]) -> dict[int, Shortfall]:
@@ -58,7 +54,7 @@ def short_of_awards(records: Records, complete: Collection[str]) -> dict[int, Sh
     awarded = records.outcomes.loc[records.outcomes["kind"] == "award", "term"]
     awards = np.bincount(awarded, minlength=len(required))
     students = records.enrolments_per_term[latest_required]
-    return _walk(records, complete, awards, students, LEAST_AWARDS, _as_a_count)
+    return _walk(records, complete, awards, [students], _as_a_count, LEAST_AWARDS)
 
 
 def short_of_entrants(records: Records, complete: Collection[str]) -> dict[int, Shortfall]:
@@ -71,11 +67,11 @@ def short_of_entrants(records: Records, complete: Collection[str]) -> dict[int, 
     # Where the records begin, everybody looks new.
     starts_on = records.terms["starts_on"]
     counted &= (starts_on > starts_on[counted].min() + pd.Timedelta(days=300)).to_numpy()
-    return _walk(records, complete, entrants, counted.astype(int), LEAST_ENTRANTS, _as_a_count)
+    return _walk(records, complete, entrants, [counted.astype(int)], _as_a_count, LEAST_ENTRANTS)
 
 
-def _returners(records: Records) -> tuple[np.ndarray, np.ndarray]:
-    """For each required term, how many came back from the previous one, and how many were due to."""
+def _returners(records: Records) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each required term: the previous one's students who came back, those due to, and all of them."""
     students, terms = (records.enrolments[name].to_numpy() for name in ("student", "term"))
     required = records.terms["required"].to_numpy()
     positions = np.flatnonzero(required)
@@ -93,36 +89,43 @@ def _returners(records: Records) -> tuple[np.ndarray, np.ndarray]:
     through = np.searchsorted(outcomes, records.keys(students[absent], due_in[absent]), side="right")
     returned = np.bincount(due_in[back], minlength=len(required))
     due = returned + np.bincount(due_in[absent[before == through]], minlength=len(required))
+    everybody = returned + np.bincount(due_in[absent], minlength=len(required))
     # A term beyond the last that is loaded is not short: it is yet to come.
-    due[np.flatnonzero(records.enrolments_per_term).max(initial=-1) + 1 :] = 0
-    return returned, due
+    reached = np.arange(len(required)) <= np.flatnonzero(records.enrolments_per_term).max(initial=-1)
+    return returned, due * reached, everybody * reached
 
 
 def _walk(
     records: Records,
     complete: Collection[str],
     counts: np.ndarray,
-    bases: np.ndarray,
-    least: float,
+    bases: list[np.ndarray],
     p_value: Callable[[int, int, float, int], float],
+    least: float,
     by_season: bool = True,
 ) -> dict[int, Shortfall]:
-    """Goes forward in time, judging each term's rate by the latest terms that were not themselves short."""
+    """Goes forward in time, judging each term by the latest that were not themselves short.
+
+    A term is short if its count is too low for every one of the bases.
+    """
+
+    def shortfall(term: int, recent: list[int], base: np.ndarray) -> Shortfall | None:
+        rate = median(counts[recent] / base[recent]) if recent else 0.0
+        low = counts[term] < least * rate * base[term]
+        if low and p_value(counts[term], base[term], rate, base[recent].sum()) < SIGNIFICANCE:
+            return Shortfall(int(counts[term]), float(rate * base[term]))
+        return None
+
     terms = records.terms
     codes, seasons = terms["term_code"].tolist(), list(zip(terms["season"], terms["required"], strict=True))
     accepted: dict[object, list[int]] = defaultdict(list)
     short = {}
-    for term in np.flatnonzero(bases).tolist():
+    for term in np.flatnonzero(bases[0]).tolist():
         earlier = accepted[seasons[term] if by_season else None]
-        recent = earlier[-USUAL_TERMS:]
-        rate = median(counts[recent] / bases[recent]) if recent else 0.0
-        expected = rate * bases[term]
-        if (
-            counts[term] < least * expected
-            and p_value(counts[term], bases[term], rate, bases[recent].sum()) < SIGNIFICANCE
-        ):
+        found = [each for base in bases if (each := shortfall(term, earlier[-USUAL_TERMS:], base))]
+        if len(found) == len(bases):
             if codes[term] not in complete:
-                short[term] = Shortfall(int(counts[term]), float(expected))
+                short[term] = min(found, key=lambda each: each.expected)
                 continue
             # The change was real, so what is usual starts again from here.
             earlier.clear()
@@ -130,7 +133,7 @@ def _walk(
     return short
 
 
-def _among_those_due(count: int, base: int, usual_rate: float, usual_base: int) -> float:
+def _as_a_share(count: int, base: int, usual_rate: float, usual_base: int) -> float:
     return fisher_greater(round(usual_rate * usual_base), usual_base, count, base)
 
 

@@ -1,0 +1,79 @@
+"""The guards and monitors on MIDFIELD, term by term: `python -m tests.benchmarks.midfield_alerts`."""
+
+from collections import Counter, defaultdict
+
+from scorer.database.connection import connect
+from scorer.errors import ScorerError
+from scorer.examples import build_cohorts
+from scorer.monitoring.drift import find_drift
+from scorer.monitoring.fairness import audit_errors, fairness_alerts
+from scorer.monitoring.feed import check_feed
+from scorer.monitoring.give_aways import find_give_aways
+from scorer.monitoring.incomplete_terms import find_incomplete_terms
+from scorer.presets import preset_config
+from tests.monitored import audited, guarded, midfield_records, score, train_champion
+from tests.servers import temporary_databases
+
+# B's records begin in 1988 with first-years alone, so its first decade is no steady college.
+FIRST_YEAR = 2000
+CONFIG = preset_config("midfield")
+
+
+def checkpoint_days(records):
+    terms = records.terms[records.terms["required"] & (records.enrolments_per_term > 0)]
+    return [day.date() for term in terms.itertuples() for day in (term.starts_on, term.results_on)]
+
+
+def report_guards(name, records, connection):
+    days, stopped = checkpoint_days(records), []
+    for day in days:
+        try:
+            check_feed(connection, build_cohorts(records, CONFIG, day), accept=False)
+        except ScorerError as error:
+            stopped.append(f"  {day}: {error}")
+    print(f"{name}: the feed guard stops {len(stopped)} of {len(days)} nights", *stopped, sep="\n")
+    cohorts = guarded(records, CONFIG, days[-1])
+    alerts = find_incomplete_terms(cohorts)[1]
+    for checkpoint in CONFIG.target.checkpoint_names:
+        alerts += find_give_aways(cohorts.examples(checkpoint).dataset(), ())
+    print(*(f"  {days[-1]}: {alert.message}" for alert in alerts), sep="\n")
+
+
+def report_monitors(records):
+    """Each checkpoint's model is trained on the first night, and then fixed."""
+    champions, nights, unfair = {}, {}, Counter()
+    for day in (day for day in checkpoint_days(records) if day.year >= FIRST_YEAR):
+        cohorts = guarded(records, CONFIG, day)
+        [checkpoint] = cohorts.current
+        if checkpoint not in champions:
+            champions[checkpoint] = train_champion(cohorts)
+        rows, _ = find_drift(cohorts, score(cohorts, champions[checkpoint]))
+        nights[cohorts.term_code, checkpoint] = [row for row in rows if row.status == "alert"]
+        judged = audited(cohorts, champions[checkpoint])
+        errors = audit_errors(judged.examples, judged.risk, judged.listed)
+        unfair.update(["any"] if fairness_alerts(errors, "") else [])
+        unfair.update(
+            f"{row.attribute} {row.group_name} {row.metric}" for row in errors if row.status == "alert"
+        )
+
+    print(f"B: drift alerts on {sum(map(bool, nights.values()))} of {len(nights)} nights")
+    subjects = defaultdict(list)
+    for (term_code, checkpoint), rows in nights.items():
+        for row in rows:
+            subjects[row.kind, row.subject, row.metric].append(f"{term_code}{checkpoint[5]}:{row.value:.2f}")
+    for subject, when in sorted(subjects.items(), key=lambda item: -len(item[1])):
+        print(f"  {' '.join(subject)}, {len(when)} nights: {' '.join(when)}")
+    print(f"B: fairness alerts on {unfair.pop('any', 0)} of {len(nights)} nights")
+    print(*(f"  {name}: {count}" for name, count in unfair.most_common()), sep="\n")
+
+
+def main():
+    with temporary_databases() as databases, connect(databases.new()) as connection:
+        colleges = {name: midfield_records(databases.new(), name.lower()) for name in "BJ"}
+        for name, records in colleges.items():
+            report_guards(name, records, connection)
+    report_monitors(colleges["B"])
+
+
+if __name__ == "__main__":
+    main()
