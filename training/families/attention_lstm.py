@@ -6,7 +6,7 @@ from typing import ClassVar
 from torch import Tensor, nn
 
 from training.memberwise.family import NetworkFamily
-from training.memberwise.layers import EARLIER_TERMS, sequence
+from training.memberwise.layers import TERMS_READ, sequence
 from training.memberwise.layout import Layout
 from training.memberwise.training import Network, Schedule
 
@@ -36,11 +36,7 @@ class AttentionStack(Network):
 
 
 class AttentionLstm(NetworkFamily):
-    steps = EARLIER_TERMS
+    steps = TERMS_READ
     parts: ClassVar[Mapping[str, str]] = {"augmentation": "cvae", "ensemble": "weighted"}
     network = AttentionStack
-    schedule = Schedule(rate=0.01, decay=1e-4, epochs=20, patience=3)
-
-    @classmethod
-    def fold_count(cls, rows: int) -> int:
-        return 3
+    schedule = Schedule(rate=0.005, decay=3e-3, epochs=20, patience=3)

@@ -30,5 +30,6 @@ class MultiBranchNetwork(Network):
 
 class Mbdnn(NetworkFamily):
     parts: ClassVar[Mapping[str, str]] = {"scaling": "robust"}
+    folds = 5
     network = MultiBranchNetwork
     schedule = Schedule(rate=0.01, decay=1e-5, epochs=100, patience=8, starts=3)

@@ -16,6 +16,7 @@ from training.memberwise.layout import Layout
 from training.memberwise.training import Network, Rows, Schedule, seeded, train_network
 from training.sampling import sample, sample_rows
 from training.scores import from_logits
+from training.threads import side_by_side
 
 Arrays = dict[str, np.ndarray]
 # From a layout's matrix to logits, shaped (rows, classes).
@@ -29,9 +30,16 @@ BLOCK_ROWS = 256
 class MemberwiseFamily(Family):
     """A member is only ever its layout and its arrays, so a loaded model is the fitted one."""
 
+    # Few, because every member is run on each of the many rows that explain one student.
+    folds: ClassVar[int] = 3
+
     def __init__(self, members: Sequence[tuple[Layout, Arrays]]) -> None:
         self._members = members
         self._predictors = [self.predictor(layout, arrays) for layout, arrays in members]
+
+    @classmethod
+    def fold_count(cls, rows: int) -> int:
+        return cls.folds
 
     @classmethod
     @abstractmethod
@@ -57,11 +65,10 @@ class MemberwiseFamily(Family):
         return family
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        logits = [
-            in_blocks(predictor, layout.encode(frame))
-            for (layout, _), predictor in zip(self._members, self._predictors, strict=True)
-        ]
-        return from_logits(np.array(logits))
+        matrices = [layout.encode(frame) for layout, _ in self._members]
+        with seeded(0):
+            pairs = list(zip(self._predictors, matrices, strict=True))
+            return from_logits(np.array(list(side_by_side(lambda pair: in_blocks(*pair), pairs))))
 
     def save(self) -> Stored:
         arrays: Arrays = {}

@@ -12,7 +12,7 @@ from training.memberwise.layout import Layout
 
 # A narrow ReLU layer can start with every unit off, and then never learns. A positive bias makes that rare.
 LIVE_BIAS = 0.3
-EARLIER_TERMS = 5
+TERMS_READ = 6
 MOST_FEATURE_STEPS = 16
 
 

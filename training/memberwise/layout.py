@@ -55,7 +55,7 @@ class Layout:
 
     @cached_property
     def term_columns(self) -> list[list[int]]:
-        """Each term's columns, oldest first, with a source at the same place in each. Empty without history."""
+        """Each term's columns, oldest first and in the same order of sources. Empty without history."""
         series = _series(self.features)
         oldest = max((step for by_step in series for step in by_step), default=0)
         terms: list[list[int]] = [[] for _ in range(oldest + 1)]

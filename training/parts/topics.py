@@ -14,6 +14,8 @@ from training.family import Stored
 
 # The vocabulary is stored with the model, so it must hold no word that points at a student, such as a name.
 FEWEST_STUDENTS_PER_WORD = 20
+# In place of a stop list, which suits one language and drops words that matter here, such as "alone".
+LARGEST_SHARE_OF_STUDENTS = 0.8
 MOST_WORDS = 2000
 MOST_STUDENTS = 20_000
 MOST_FITTED_TEXTS = 3000
@@ -70,10 +72,10 @@ def _common_words(written: pd.DataFrame, seed: int) -> list[str]:
     """The words that the most students use. A word counts once per student, however many terms repeat it."""
     by_student = written.groupby("student")["text"].agg(" ".join)
     by_student = by_student.sample(min(len(by_student), MOST_STUDENTS), random_state=seed)
-    split = CountVectorizer(token_pattern=WORD, stop_words="english").build_analyzer()
+    split = CountVectorizer(token_pattern=WORD).build_analyzer()
     users = pd.Series([word for text in by_student for word in set(split(text))], dtype="str").value_counts()
-    common = users[users >= FEWEST_STUDENTS_PER_WORD].sort_index()
-    return sorted(common.nlargest(MOST_WORDS).index)
+    common = users[users.between(FEWEST_STUDENTS_PER_WORD, LARGEST_SHARE_OF_STUDENTS * len(by_student))]
+    return sorted(common.sort_index().nlargest(MOST_WORDS).index)
 
 
 @dataclass(frozen=True)

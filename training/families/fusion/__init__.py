@@ -67,10 +67,6 @@ class Fusion(NetworkFamily):
     schedule = Schedule(rate=0.001, decay=1e-4, epochs=1100, patience=10)
 
     @classmethod
-    def fold_count(cls, rows: int) -> int:
-        return 3
-
-    @classmethod
     def learn(cls, layout: Layout, train: Rows, held_out: Rows) -> tuple[Arrays, Curve]:
         perceptron, curve = super().learn(layout, train, held_out)
         arrays = nested("mlp", perceptron)

@@ -13,7 +13,7 @@ from training.families.multiview.smvmed import fit_views
 from training.families.multiview.views import UNITS, RecursiveView, TemporalView
 from training.family import Curve
 from training.memberwise.family import Arrays, NetworkFamily
-from training.memberwise.layers import EARLIER_TERMS
+from training.memberwise.layers import TERMS_READ
 from training.memberwise.layout import Layout
 from training.memberwise.link import fit_link
 from training.memberwise.training import Network, Rows, Schedule, train_network
@@ -64,14 +64,10 @@ class MultiViewClassifier(Network):
 
 
 class Multiview(NetworkFamily):
-    steps = EARLIER_TERMS
+    steps = TERMS_READ
     parts: ClassVar[Mapping[str, str]] = {"augmentation": "gan"}
     network = MultiViewClassifier
     schedule = Schedule(rate=0.01, decay=1e-4, epochs=30, patience=4)
-
-    @classmethod
-    def fold_count(cls, rows: int) -> int:
-        return 3
 
     @classmethod
     def learn(cls, layout: Layout, train: Rows, held_out: Rows) -> tuple[Arrays, Curve]:

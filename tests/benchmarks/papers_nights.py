@@ -1,0 +1,65 @@
+"""Times each family's first night: `python -m tests.benchmarks.papers_nights PRESET [FAMILY]...`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from scorer.database.connection import connect
+from scorer.loading import load_file, load_table, read_table
+from scorer.presets import preset_config, preset_text
+from tests.benchmarks.timing import time_scorer
+from tests.monitored import MIDFIELD_FILES
+from tests.servers import temporary_databases
+from tests.shared_data import DATA_DIR
+from training.families import family_names
+
+CURRENT_PER_CHECKPOINT = 200
+
+
+def load_portalegre(connection, config):
+    """Some students are made current at each checkpoint, so that the night trains all three models."""
+    table = read_table(config, "students", DATA_DIR / "portalegre/data.csv")
+    order = np.random.default_rng(0).permutation(table.index)
+    for position, checkpoint in enumerate(config.target.checkpoints):
+        rows = order[position * CURRENT_PER_CHECKPOINT :][:CURRENT_PER_CHECKPOINT]
+        later = [name for name in config.columns if not config.is_known(name, checkpoint.name)]
+        table.loc[rows, [config.target.column, *later]] = None
+    load_table(connection, config, "students", table, "Portalegre")
+
+
+def load_midfield(connection, config):
+    for kind, file in MIDFIELD_FILES.items():
+        load_file(connection, config, kind, DATA_DIR / "midfield/b" / file)
+
+
+NIGHTS = {"portalegre": (load_portalegre, []), "midfield": (load_midfield, ["--as-of", "2016-12-31"])}
+SUMMARY = """
+    SELECT checkpoint, examples, (metrics ->> 'log_loss')::float,
+        (SELECT count(*) FROM student_risk.current_scores AS s WHERE s.checkpoint = versions.checkpoint)
+    FROM scorer.model_versions AS versions WHERE status = 'champion' ORDER BY model_version
+"""
+
+
+def main(preset="portalegre", *families):
+    load, options = NIGHTS[preset]
+    with temporary_databases() as databases, tempfile.TemporaryDirectory() as folder:
+        Path(folder, "scorer.toml").write_text(preset_text(preset), encoding="utf-8")
+        loaded = databases.new()
+        with connect(loaded) as connection:
+            load(connection, preset_config(preset))
+        for family in families or family_names():
+            url = databases.new(copy_of=loaded)
+            timing = time_scorer("run", "--family", family, *options, url=url, folder=folder)
+            print(f"{family:<16}{timing.seconds:7.1f} s{timing.peak_gb:6.2f} GB")
+            with connect(url) as connection:
+                for checkpoint, examples, loss, scored in connection.execute(SUMMARY):
+                    print(
+                        f"  {checkpoint}: {examples:,} examples, log-loss {loss:.3f}, {scored:,} scored",
+                        flush=True,
+                    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
