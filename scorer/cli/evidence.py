@@ -27,6 +27,7 @@ def backtest(
     config_path: ConfigPath = None,
 ) -> None:
     """Replay past terms forward in time, beside simple baselines. Publishes nothing."""
+    from scorer.config import parse_config
     from scorer.evidence.backtest import run_backtest
     from scorer.evidence.backtest_report import print_backtest, write_html, write_json
     from scorer.evidence.splits import require_calendar
@@ -35,7 +36,7 @@ def backtest(
     config = read_config(config_path)
     require_calendar(config)
     if family:
-        config = config.with_family(family)
+        config = parse_config(config.with_family(family).model_dump(), "--family")
     names = config.target.checkpoint_names
     if checkpoint not in (None, *names):
         raise ScorerError(f"There is no checkpoint {checkpoint!r}. Choose {' or '.join(names)}.")

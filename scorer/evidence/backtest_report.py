@@ -80,7 +80,7 @@ def notes(backtest: Backtest, config: Config) -> list[str]:
     return [
         *([withheld] if backtest.withheld else []),
         f"Precision and recall are those of a list of {describe_capacity(config)} in each term.",
-        "Brackets hold 95% intervals, by student. They do not cover the change from one term to the next.",
+        "Ranges are 95% intervals, by student. They do not cover the change from one term to the next.",
         "Logistic is the log-loss of logistic regression. A lower log-loss is better.",
     ]
 

@@ -12,15 +12,13 @@ from scorer.database.demo import check_same_origin
 from scorer.evidence import plots
 from scorer.evidence.card_fairness import audit
 from scorer.evidence.figures import describe_capacity, evaluate, tabulate
-from scorer.evidence.label_counts import LabelCounts, came_back, count_labels
+from scorer.evidence.label_counts import describe_returns, labels_table
 from scorer.evidence.subject import Subject, read_subject
 from scorer.evidence.tables import Table, bands_table, models_table, rates_table
 from scorer.examples import build_cohorts
-from scorer.examples.cohorts import AT_RISK
-from scorer.monitoring.groups import SMALLEST_GROUP
 from scorer.monitoring.incomplete_terms import find_incomplete_terms
 from scorer.reports.page import write_page
-from scorer.reports.wording import count, number, percent
+from scorer.reports.wording import number, percent
 from scorer.terminal import step
 from training.families import steps_wanted
 
@@ -30,7 +28,8 @@ DECISIONS = """
     WHERE model_version = %s AND decision <> 'unchanged' ORDER BY decision_id
 """
 PUBLISHED = """
-    SELECT term_code, json_object_agg(metric, value) FROM scorer.performance LEFT JOIN scorer.terms USING (term_code)
+    SELECT term_code, json_object_agg(metric, value)
+    FROM scorer.performance LEFT JOIN scorer.terms USING (term_code)
     WHERE checkpoint = %s GROUP BY term_code, starts_on HAVING count(value) > 0 ORDER BY starts_on
 """
 
@@ -69,37 +68,15 @@ def write_card(connection: Connection, config: Config, model_version: int | None
 def _data(subject: Subject) -> dict[str, Any]:
     examples = subject.training.examples
     facts = {
-        "labels": labels_table(count_labels(subject.cohorts, examples)),
+        "labels": labels_table(subject.cohorts, examples),
         "students": len(np.unique(examples.students)),
         "alerts": [alert.message for alert in find_incomplete_terms(subject.cohorts)[1]],
     }
     if examples.terms is None:
         return facts
     codes = examples.records.terms["term_code"].take(np.unique(examples.terms)).tolist()
-    return facts | {"terms": codes, "came_back": _came_back(subject)}
-
-
-def labels_table(counts: LabelCounts) -> Table:
-    """Where a count is too small to show, the total is rounded so that it cannot be worked out."""
-    parts = {f"Trained on: {name}": n for name, n in counts.trained_on.items()}
-    parts |= {f"Left out: {why}": n for why, n in counts.left_out.items()}
-    small = [name for name, n in parts.items() if 0 < n < SMALLEST_GROUP]
-    rows = [[name, f"under {SMALLEST_GROUP}" if name in small else count(n)] for name, n in parts.items()]
-    total = f"about {round(counts.total, -2):,}" if small else count(counts.total)
-    return Table(["Use", "Count"], [*rows, ["All", total]])
-
-
-def _came_back(subject: Subject) -> str:
-    examples = subject.training.examples
-    returned = came_back(examples, build_cohorts(subject.records, subject.config))
-    students = examples.students[examples.labels == AT_RISK]
-    for side, how in ((returned, "have enrolled again"), (~returned, "have stayed away")):
-        if len(np.unique(students[side])) < SMALLEST_GROUP:
-            return f"Of the students labelled dropout, fewer than {SMALLEST_GROUP} {how} since."
-    return (
-        f"In {returned.sum():,} of the {len(returned):,} examples labelled dropout ({returned.mean():.0%}), "
-        "the student has enrolled again since."
-    )
+    returns = describe_returns(examples, build_cohorts(subject.records, subject.config))
+    return facts | {"terms": codes, "came_back": returns}
 
 
 def _inputs(subject: Subject, today: Config, frame: pd.DataFrame) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from scorer.evidence.tables import Table, with_interval
 from scorer.examples import Examples
 from scorer.monitoring import group_figures as metrics
 from scorer.monitoring.fairness import FairnessRow, audit_errors, audit_listing, fairness_alerts
+from scorer.monitoring.groups import HIDDEN
 from scorer.monitoring.statistics import Estimate
 from scorer.reports.wording import count, number, percent
 
@@ -29,6 +30,7 @@ class Attribute:
     table: Table
     # None where there are not two groups to compare.
     plot: str | None
+    too_small: list[str]
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,20 @@ def audit(examples: Examples, rows: pd.DataFrame) -> Fairness:
 
 
 def _attribute(name: str, groups: dict[str, dict[str, FairnessRow]]) -> Attribute:
+    shown = {group: figures for group, figures in groups.items() if figures[metrics.SHARE_LISTED].n}
     rows = [
         [
             group,
             count(figures[metrics.SHARE_LISTED].n),
             *(with_interval(_estimate(figures[metric]), write) for metric, (_, write) in COLUMNS.items()),
         ]
-        for group, figures in groups.items()
+        for group, figures in shown.items()
     ]
     table = Table(["Group", "Students", *(title for title, _ in COLUMNS.values())], rows)
-    shown = {group: figures for group, figures in groups.items() if figures[metrics.SHARE_LISTED].n}
     rates = {COLUMNS[metric][0]: [_estimate(each[metric]) for each in shown.values()] for metric in PLOTTED}
-    return Attribute(name, table, plots.group_rates(list(shown), rates) if len(shown) > 1 else None)
+    plot = plots.group_rates(list(shown), rates) if len(shown) > 1 else None
+    too_small = ["groups under 10" if group == HIDDEN else group for group in groups if group not in shown]
+    return Attribute(name, table, plot, too_small)
 
 
 def _estimate(row: FairnessRow) -> Estimate | None:

@@ -1,63 +1,93 @@
 """Accounts for every record: which became training examples, and why the others did not."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from scorer.config.target import TERM_START
+from scorer.evidence.tables import Table
 from scorer.examples import Cohorts, Examples
 from scorer.examples.calendar import checkpoint_dates, horizon_terms
 from scorer.examples.cohorts import AT_RISK, OPEN, WHY_UNLABELLED
+from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.reports.wording import count
+
+# By name, the student of each record in the group.
+Groups = dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
-class LabelCounts:
-    """Together these count each enrolment once, or with no calendar each student."""
+def labels_table(cohorts: Cohorts, training: Examples) -> Table:
+    """Counts each enrolment once, or with no calendar each student.
 
-    # The training examples, by outcome.
-    trained_on: dict[str, int]
-    # The rest, by the reason.
-    left_out: dict[str, int]
-
-    @property
-    def total(self) -> int:
-        return sum(self.trained_on.values()) + sum(self.left_out.values())
-
-
-def count_labels(cohorts: Cohorts, training: Examples) -> LabelCounts:
-    examples = cohorts.examples(training.checkpoint)
-    reasons = WHY_UNLABELLED if examples.terms is not None else {OPEN: WHY_UNLABELLED[OPEN]}
-    unlabelled = {why: int((examples.labels == label).sum()) for label, why in reasons.items()}
-    unsampled = {
-        "outside the sample that model.max_examples allows": len(examples.labelled()) - len(training)
-    }
-    names = cohorts.config.target.outcome_names
-    return LabelCounts(
-        {name: int((training.labels == label).sum()) for label, name in enumerate(names)},
-        _never_examples(cohorts, examples) | unlabelled | unsampled,
+    Where a count is too small to show, the total is rounded so that it cannot be worked out.
+    """
+    groups = {f"Trained on: {name}": students for name, students in _trained_on(training).items()}
+    groups |= {f"Left out: {why}": students for why, students in _left_out(cohorts, training).items()}
+    small = [name for name, students in groups.items() if len(students) and _are_few(students)]
+    rows = [
+        [name, f"under {SMALLEST_GROUP} students" if name in small else count(len(students))]
+        for name, students in groups.items()
+    ]
+    total = sum(map(len, groups.values()))
+    return Table(
+        ["Use", "Students" if training.terms is None else "Enrolments"],
+        [*rows, ["All", f"about {max(100, round(total, -2)):,}" if small else count(total)]],
     )
 
 
-def came_back(training: Examples, today: Cohorts) -> np.ndarray:
-    """For each dropout among the examples, whether the student has enrolled since its horizon."""
+def describe_returns(training: Examples, today: Cohorts) -> str:
+    """How many of the examples' dropouts have enrolled since their horizon."""
     assert today.config.target.kind == "persistence"
     records, dropouts = today.records, training.take(training.labels == AT_RISK)
     last_enrolled = np.full(len(records.students), -1)
     np.maximum.at(last_enrolled, records.enrolments["student"], records.enrolments["term"])
     horizons = horizon_terms(records.terms, today.config.target.horizon)
-    return last_enrolled[dropouts.students] > horizons[dropouts.terms]
-
-
-def _never_examples(cohorts: Cohorts, examples: Examples) -> dict[str, int]:
-    records = cohorts.records
-    if examples.terms is None:
-        return {"has not reached this checkpoint": len(records.students) - len(examples)}
-    enrolled, required = records.enrolments_per_term, records.terms["required"].to_numpy()
-    reached = checkpoint_dates(records.terms, examples.checkpoint == TERM_START) <= np.datetime64(
-        cohorts.as_of
+    back = last_enrolled[dropouts.students] > horizons[dropouts.terms]
+    for side, what in ((back, "enrolled again"), (~back, "stayed away")):
+        if _are_few(dropouts.students[side]):
+            return f"Of the students labelled dropout, fewer than {SMALLEST_GROUP} have {what} since."
+    return (
+        f"In {back.sum():,} of the {len(back):,} examples labelled dropout ({back.mean():.0%}), "
+        "the student has enrolled again since."
     )
+
+
+def _are_few(students: np.ndarray) -> bool:
+    return len(np.unique(students)) < SMALLEST_GROUP
+
+
+def _trained_on(training: Examples) -> Groups:
+    """A rare outcome is counted with the others, since the number of examples would give it away."""
+    at_risk, *others = names = training.config.target.outcome_names
+    groups = {name: training.students[training.labels == label] for label, name in enumerate(names)}
+    if any(len(groups[name]) and _are_few(groups[name]) for name in others):
+        return {at_risk: groups[at_risk], " or ".join(others): training.students[training.labels != AT_RISK]}
+    return groups
+
+
+def _left_out(cohorts: Cohorts, training: Examples) -> Groups:
+    examples = cohorts.examples(training.checkpoint)
+    reasons = WHY_UNLABELLED if examples.terms is not None else {OPEN: WHY_UNLABELLED[OPEN]}
+    labelled = examples.labelled().students
     return {
-        "in an optional term, such as a summer": int(enrolled[~required].sum()),
-        "the term has not reached this checkpoint": int(enrolled[required & ~reached].sum()),
-        "had graduated or left by this checkpoint": int(enrolled[required & reached].sum()) - len(examples),
+        **_never_examples(cohorts, examples),
+        **{why: examples.students[examples.labels == label] for label, why in reasons.items()},
+        "outside the sample that model.max_examples allows": labelled[~np.isin(labelled, training.students)],
+    }
+
+
+def _never_examples(cohorts: Cohorts, examples: Examples) -> Groups:
+    records = cohorts.records
+    if examples.enrolments is None:
+        return {
+            "has not reached this checkpoint": np.delete(np.arange(len(records.students)), examples.students)
+        }
+    students, terms = (
+        np.delete(records.enrolments[name], examples.enrolments) for name in ("student", "term")
+    )
+    required = records.terms["required"].to_numpy()[terms]
+    dates = checkpoint_dates(records.terms, examples.checkpoint == TERM_START)
+    reached = dates[terms] <= np.datetime64(cohorts.as_of)
+    return {
+        "in an optional term, such as a summer": students[~required],
+        "the term has not reached this checkpoint": students[required & ~reached],
+        "had graduated or left by this checkpoint": students[required & reached],
     }

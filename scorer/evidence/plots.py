@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from scorer.evidence.figures import Evaluation
 from scorer.evidence.tables import BASELINES
@@ -20,6 +21,11 @@ def _points(estimates: Sequence[Estimate | None]) -> tuple[np.ndarray, np.ndarra
     rows = [(each.value, each.low, each.high) if each else (np.nan,) * 3 for each in estimates]
     value, low, high = np.array(rows).reshape(-1, 3).T
     return value, np.abs([value - low, high - value])
+
+
+def _in_percent(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda share, _position: f"{100 * share:.3g}%")
 
 
 def _label_terms(axes: Axes, codes: list[str]) -> None:
@@ -47,7 +53,7 @@ def calibration_and_bands(figure: Figure, evaluation: Evaluation) -> None:
     right.set(title="Hit rate of each band", xlabel="Had the outcome")
     right.legend(loc="lower right")
     for axis in (left.xaxis, left.yaxis, right.xaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+        _in_percent(axis)
 
 
 @plot
@@ -64,7 +70,7 @@ def term_by_term(figure: Figure, terms: dict[str, Evaluation]) -> None:
                 axes.errorbar(range(len(terms)), values, errors, fmt="o-", markersize=4, zorder=3, label=name)
         axes.set_title(title)
         _label_terms(axes, list(terms))
-    panels[2].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _in_percent(panels[2].yaxis)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
 
 
@@ -86,6 +92,6 @@ def group_rates(figure: Figure, groups: list[str], rates: dict[str, list[Estimat
         values, errors = _points(estimates)
         axes.errorbar(values, range(len(groups)), xerr=errors, fmt="o", markersize=4, clip_on=False)
         axes.set(title=title, xlim=(0, min(1.0, axes.get_xlim()[1])))
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        _in_percent(axes.xaxis)
     panels[0].set_yticks(range(len(groups)), groups)
     panels[0].set_ylim(len(groups) - 0.5, -0.5)

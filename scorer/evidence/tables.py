@@ -41,7 +41,7 @@ def models_table(evaluation: Evaluation) -> Table:
         ]
         for name, figures in evaluation.models.items()
     ]
-    return Table(["Model", "Log-loss", "Less the model's", "AUC", "Precision", "Recall"], rows)
+    return Table(["Model", "Log-loss", "Worse by", "AUC", "Precision", "Recall"], rows)
 
 
 def rates_table(heading: str, rates: list[Rate]) -> Table:
