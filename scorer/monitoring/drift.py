@@ -171,7 +171,8 @@ class Comparison:
 
 
 WORDINGS = {
-    shifts.SHIFT: "it has shifted by about {value:.2f} standard deviations",
+    shifts.SHIFT: "its values have moved by {value:.2f} standard deviations on average",
+    shifts.CATEGORY_SHIFT: "its mix of categories has changed, with an effect size of {value:.2f}",
     shifts.MEAN_SHIFT: "its mean contribution has moved by {value:+.2f} standard deviations",
     shifts.MISSING: "it is missing for {value:.0%} of students, against {reference_value:.0%}",
     shifts.UNSEEN: "{value:.0%} of its values are new categories",

@@ -11,10 +11,12 @@ from scorer.config.columns import Column
 from scorer.monitoring.groups import SMALLEST_GROUP
 from scorer.monitoring.statistics import angle, compare_counts, fisher_greater, quantile_bins
 
-SHIFT, MEAN_SHIFT = "shift", "mean_shift"
+SHIFT, CATEGORY_SHIFT, MEAN_SHIFT = "shift", "category_shift", "mean_shift"
 MISSING, UNSEEN, VANISHED = "missing_share", "unseen_share", "vanished_share"
 LEAST_STUDENTS = 30
 BINS = 10
+# Numbers are compared at these, which leaves out a stray extreme value.
+QUANTILES = np.arange(1, 100) / 100
 # However rare it was before, a share must move this far to matter.
 LEAST_CHANGE_OF_SHARE = 0.05
 LEAST_CHANGE_OF_LOG_ODDS = 0.05
@@ -40,7 +42,7 @@ def column_changes(
     current: pd.Series, reference: pd.Series, column: Column, independent: float = 1.0
 ) -> dict[str, Change]:
     """Each metric's change. `independent` is the reference's students per row: one can be in many terms."""
-    metrics = {"number": (SHIFT,), "category": (SHIFT, UNSEEN, VANISHED), "text": ()}[column.kind]
+    metrics = {"number": (SHIFT,), "category": (CATEGORY_SHIFT, UNSEEN, VANISHED), "text": ()}[column.kind]
     if min(len(current), len(reference)) < LEAST_STUDENTS:
         return dict.fromkeys((MISSING, *metrics), TOO_FEW)
     now, before = current.dropna(), reference.dropna()
@@ -63,7 +65,7 @@ def _discreet(metric: str, change: Change, students: int) -> Change:
     if change.value is None or change.n is None:
         return change
     count = round(min(change.value, 1 - change.value) * change.n)
-    if metric != SHIFT and 0 < count < SMALLEST_GROUP:
+    if metric in (MISSING, UNSEEN, VANISHED) and 0 < count < SMALLEST_GROUP:
         return Change(note=f"under {SMALLEST_GROUP} students")
     return change if metric == VANISHED else replace(change, n=students)
 
@@ -91,20 +93,31 @@ def contribution_changes(
 
 
 def _number_shift(current: np.ndarray, reference: np.ndarray, independent: float) -> Change:
+    """The Wasserstein distance in standard deviations, with a chi-square test over the reference's tenths."""
     now, before = (
-        np.bincount(quantile_bins(values, reference, BINS), minlength=2 * BINS)
+        np.sort(values)[(QUANTILES * len(values)).astype(int)].astype(float)
         for values in (current, reference)
     )
-    constant = current.min() == current.max()
-    unmoved = constant and reference.min() == reference.max() == current[0]
-    return _shift(now, before * independent, constant, unmoved)
+    constant = not np.ptp(current)
+    if constant and not np.ptp(reference) and current[0] == reference[0]:
+        return Change(note="constant")
+    spread = (before if np.ptp(before) else np.concatenate([now, before])).std()
+    size = float(np.abs(now - before).mean() / spread) if spread else 0.0
+    counts = [
+        np.bincount(quantile_bins(values, reference, BINS), minlength=2 * BINS)
+        for values in (current, reference)
+    ]
+    _, p_value = compare_counts(counts[0], counts[1] * independent)
+    return Change(size, len(current), None, size, p_value, "constant" if constant else None)
 
 
-def _shift(now: np.ndarray, before: np.ndarray, constant: bool, unmoved: bool) -> Change:
-    if unmoved:
+def _category_shift(now: np.ndarray, before: np.ndarray) -> Change:
+    if np.count_nonzero(now + before) == 1:
         return Change(note="constant")
     size, p_value = compare_counts(now, before)
-    return Change(size, int(now.sum()), None, size, p_value, "constant" if constant else None)
+    return Change(
+        size, int(now.sum()), None, size, p_value, "constant" if np.count_nonzero(now) == 1 else None
+    )
 
 
 def _category_changes(current: pd.Series, reference: pd.Series, independent: float) -> dict[str, Change]:
@@ -113,12 +126,11 @@ def _category_changes(current: pd.Series, reference: pd.Series, independent: flo
     now, before = (
         np.bincount(folded[values.array.codes], minlength=len(names)) for values in (current, reference)
     )
-    constant = np.count_nonzero(now) == 1
     # The share of categories that were seen only once estimates how many new ones chance would bring.
     new, by_chance = int(now[before == 0].sum()), int((before == 1).sum())
     unseen = _share_change(new, len(current), by_chance, len(reference), independent)
     return {
-        SHIFT: _shift(now, before * independent, constant, np.count_nonzero(now + before) == 1),
+        CATEGORY_SHIFT: _category_shift(now, before * independent),
         UNSEEN: unseen if new / len(current) > by_chance / len(reference) else replace(unseen, size=0.0),
         # A vanished category counts towards the shift, so it has no test of its own.
         VANISHED: Change(float(before[now == 0].sum() / len(reference)), len(reference)),

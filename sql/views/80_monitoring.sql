@@ -41,7 +41,7 @@ FROM scorer.drift;
 
 CALL scorer.describe('student_risk.drift', 'How each run''s students differ from those of the same season.', '{
     "subject": "The column''s name as the file has it, a branch, or risk for the score.",
-    "metric": "shift or mean_shift (in standard deviations), missing_share, unseen_share or vanished_share.",
+    "metric": "shift, mean_shift (both in standard deviations), category_shift, missing_share, unseen_share or vanished_share.",
     "value": "The metric''s value. NULL where there was too little data.",
     "status": "ok, alert or insufficient_data.",
     "kind": "What the subject is: column, branch or score.",

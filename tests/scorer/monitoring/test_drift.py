@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import wasserstein_distance
 
 from scorer.config.columns import Column
 from scorer.examples import build_cohorts
@@ -41,7 +42,7 @@ def drift_of():
         rows, alerts = find_drift(cohorts, score(cohorts, champion))
         assert {row.status for row in rows if row.subject != "extra"} == {"ok"}
         assert {alert.subject for alert in alerts} == {row.subject for row in rows if row.status == "alert"}
-        return {row.metric: row for row in rows if row.subject == "extra"}
+        return {row.metric.removeprefix("category_"): row for row in rows if row.subject == "extra"}
 
     return drift_of
 
@@ -74,6 +75,25 @@ def test_an_empty_or_constant_column_has_its_own_status(drift_of, values, note):
 def test_a_column_that_sticks_at_one_value_has_drifted(drift_of, before, now):
     row = drift_of(before, now)["shift"]
     assert (row.status, row.note) == ("alert", "constant")
+
+
+def test_a_numbers_shift_is_scipys_wasserstein_distance_in_standard_deviations(drift_of):
+    random = np.random.default_rng(0)
+    before, now = random.normal(50, 10, TRAINING), random.normal(53, 15, CURRENT)
+    row = drift_of(before, now)["shift"]
+    assert row.value == pytest.approx(wasserstein_distance(before, now) / before.std(), rel=0.06)
+    assert row.status == "alert"
+
+
+def test_a_spike_that_moves_by_a_sliver_or_one_wild_value_is_no_drift(drift_of):
+    marks = np.array([0.0, 0.0, 11.0, 12.0, 14.0])
+    assert drift_of(marks, marks + 0.2)["shift"].status == "ok"
+    assert drift_of(marks, [1e9, *np.resize(marks, CURRENT)])["shift"].value < 0.05
+
+
+def test_a_wild_value_in_the_reference_hides_no_shift(drift_of):
+    marks = np.random.default_rng(0).normal(size=TRAINING)
+    assert drift_of([1e9, *marks], marks + 0.6)["shift"].status == "alert"
 
 
 def test_a_vanished_category_is_measured(drift_of):
