@@ -81,7 +81,8 @@ def test_a_numbers_shift_is_scipys_wasserstein_distance_in_standard_deviations(d
     random = np.random.default_rng(0)
     before, now = random.normal(50, 10, TRAINING), random.normal(53, 15, CURRENT)
     row = drift_of(before, now)["shift"]
-    assert row.value == pytest.approx(wasserstein_distance(before, now) / before.std(), rel=0.06)
+    before, now = (np.percentile(values, range(1, 100)) for values in (before, now))
+    assert row.value == pytest.approx(wasserstein_distance(before, now) / before.std(), rel=0.02)
     assert row.status == "alert"
 
 
