@@ -94,10 +94,7 @@ def contribution_changes(
 
 def _number_shift(current: np.ndarray, reference: np.ndarray, independent: float) -> Change:
     """The Wasserstein distance in standard deviations, with a chi-square test over the reference's tenths."""
-    now, before = (
-        np.sort(values)[(QUANTILES * len(values)).astype(int)].astype(float)
-        for values in (current, reference)
-    )
+    now, before = (np.quantile(values.astype(float), QUANTILES) for values in (current, reference))
     constant = not np.ptp(current)
     if constant and not np.ptp(reference) and current[0] == reference[0]:
         return Change(note="constant")

@@ -82,7 +82,7 @@ def test_a_numbers_shift_is_scipys_wasserstein_distance_in_standard_deviations(d
     before, now = random.normal(50, 10, TRAINING), random.normal(53, 15, CURRENT)
     row = drift_of(before, now)["shift"]
     before, now = (np.percentile(values, range(1, 100)) for values in (before, now))
-    assert row.value == pytest.approx(wasserstein_distance(before, now) / before.std(), rel=0.02)
+    assert row.value == pytest.approx(wasserstein_distance(before, now) / before.std(), rel=1e-4)
     assert row.status == "alert"
 
 
