@@ -83,7 +83,7 @@ PROGRAMME = Hint("programme* program* major* cip* course degree_program* topic p
 
 # These tell of the student's ending, unless they are about the time before entry.
 ENDING = Hint(
-    "drop_out* dropped_out withdrawal* withdrawn_on graduat* exit* leav* left outcome* retained "
+    "drop_out* dropped_out withdrawal* withdrawn_on graduat* exit* leave leaving left outcome* retained "
     "retention persist* final degree_award* conferr* completion_date "
     "(time|years?)_to transferred_out transfer_out"
 )

@@ -50,6 +50,8 @@ def draft_recorded(
     target, labels = draft_target(sheet, outcome, at_risk, reading.decimal)
     usual_id = [name for name in sheet.columns if header_key(name) == header_key("student_id")]
     student_id = student_id or next(iter(usual_id), None)
+    if student_id:
+        check_one_row_each(sheet, student_id)
     guesses = guess_columns(
         sheet, "students", [student_id or "", outcome], protected, len(sheet), reading.decimal
     )
@@ -70,6 +72,15 @@ def draft_recorded(
         "records.students": layout,
     }
     return Draft(sections, guesses, notes, {"students": path})
+
+
+def check_one_row_each(sheet: Sheet, student_id: str) -> None:
+    ids = sheet.columns[student_id]
+    if 2 * len(ids.dictionary) < len(ids) - ids.null_count:
+        raise ScorerError(
+            f'--id: "{student_id}" is the same in rows that differ, and this form takes one row per student. '
+            "For a row per student and term, give --term in place of --outcome and --at-risk."
+        )
 
 
 def draft_target(

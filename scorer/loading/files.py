@@ -92,7 +92,7 @@ def read_workbook(data: bytes, wanted: Wanted, origin: str) -> Sheet:
             check_workbook(zipfile.ZipFile(io.BytesIO(data)), origin)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        pages = {name: book.get_sheet_by_name(name) for name in shown}
+        pages = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in shown}
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
         raise ScorerError(
             f"{origin} cannot be read as a spreadsheet. If it is a zip archive, unpack it. "

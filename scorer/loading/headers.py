@@ -58,20 +58,20 @@ def match_headers(
         tidy(header) for place, header in enumerate(headers) if place not in taken and header.strip()
     )
 
+    spare = [*ignored, *names[len(wanted.names) :]]
     begun = {name for group in wanted.optional if not positions.keys().isdisjoint(group) for name in group}
     for name in wanted.names:
         if name in positions:
             continue
         needed = name in wanted.required or name in begun
-        like = nearest(name, ignored) if needed else misspelling(name, ignored)
+        like = nearest(name, spare) if needed else misspelling(name, spare)
         if like:
-            faults.append(f'there is no column "{name}". Is it "{like}"? Mend the header or the config.')
+            faults.append(f'there is no column "{name}". Is it "{like}"?')
         elif needed:
-            faults.append(f'there is no column "{name}". Add it, or mend the config.')
+            faults.append(f'there is no column "{name}".')
     if faults:
-        raise ScorerError(
-            "\n  ".join([f"The header of {origin} does not fit, so nothing was loaded:", *faults])
-        )
+        mend = "" if wanted.others else ", so nothing was loaded. Mend it, or the config"
+        raise ScorerError("\n  ".join([f"The header of {origin} does not fit{mend}:", *faults]))
     return positions, ignored
 
 
