@@ -7,7 +7,6 @@ import typer
 
 from scorer.cli.options import ConfigPath, read_config
 from scorer.database.connection import database_url
-from scorer.errors import ScorerError
 from scorer.terminal import say
 
 commands = typer.Typer()
@@ -38,13 +37,8 @@ def run(
     config_path: ConfigPath = None,
 ) -> None:
     """Run the nightly job once: train, score and publish."""
-    from training.families import family_names
-
-    config = read_config(config_path)
-    if family and family not in family_names():
-        raise ScorerError(f"There is no model family {family!r}. Choose from: {', '.join(family_names())}.")
-
     from scorer.nightly.run import nightly_run
 
+    config = read_config(config_path)
     config = config.with_family(family) if family else config
     nightly_run(database_url(), config, as_of.date() if as_of else None, retrain, accept_change)

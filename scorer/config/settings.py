@@ -12,6 +12,8 @@ from scorer.config.operations import Worker
 from scorer.config.records import Layouts, RecordKind, Source
 from scorer.config.section import Section
 from scorer.config.target import TERM_END, PersistenceTarget, RecordedTarget
+from scorer.errors import ScorerError
+from training.families import family_names
 from training.recipe import Recipe
 
 
@@ -95,5 +97,7 @@ class Config(Section):
 
     def with_family(self, family: str) -> "Config":
         """This config with one family chosen, and no challengers."""
+        if family not in (names := family_names()):
+            raise ScorerError(f"There is no model family {family!r}. Choose from: {', '.join(names)}.")
         model = self.model.model_copy(update={"family": family, "challengers": ()})
         return self.model_copy(update={"model": model})

@@ -13,6 +13,7 @@ from training.data import Feature, FeatureKind
 TERMS_ATTENDED = "terms attended"
 TERMS_MISSED = "terms missed"
 PROGRAMME_CHANGES = "programme changes"
+PREVIOUS_TERM_OPTIONAL = "previous term optional"
 SEASON = "season"
 
 Built = Iterator[tuple[Feature, pd.Series | np.ndarray]]
@@ -98,7 +99,7 @@ def _of_attendance(history: History, branch: str, programme: str | None) -> Buil
     just_missed = required_before[now] - required_before[previous] - required[previous]
     yield feature(TERMS_ATTENDED, TERMS_ATTENDED), attended
     yield feature("optional terms attended", TERMS_ATTENDED), optional
-    yield feature("previous term optional", TERMS_ATTENDED), np.where(is_new, np.nan, ~required[previous])
+    yield feature(PREVIOUS_TERM_OPTIONAL, TERMS_ATTENDED), np.where(is_new, np.nan, ~required[previous])
     yield feature(TERMS_MISSED, TERMS_MISSED), required_before[now] - required_before[first] + 1 - attended
     yield feature("terms just missed", TERMS_MISSED), np.where(is_new, 0, just_missed)
     yield feature(SEASON, SEASON, "category"), pd.Series(pd.Categorical(calendar["season"]).take(now))

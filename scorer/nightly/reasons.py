@@ -12,6 +12,7 @@ from scorer.config import Config
 from scorer.config.columns import PLACEHOLDER
 from scorer.examples import Examples
 from scorer.examples.features import (
+    PREVIOUS_TERM_OPTIONAL,
     PROGRAMME_CHANGES,
     TERMS_ATTENDED,
     TERMS_MISSED,
@@ -23,6 +24,7 @@ from training.model import Model
 
 # The season is left out: it is no fact about the student.
 ATTENDANCE = {history_name(name): name for name in (TERMS_ATTENDED, TERMS_MISSED, PROGRAMME_CHANGES)}
+AFTER_OPTIONAL_TERM = history_name(PREVIOUS_TERM_OPTIONAL)
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,15 @@ class Wording:
             ]
             # A template that quotes a missing value falls back on the plain form.
             text = pc.coalesce(_join(*parts, pc.utf8_slice_codeunits(value, 0, 0)), text)
-        when = "in the last term attended, " if self.from_last_term else ""
-        typical = "" if self.typical is None else f"; typical is {shown(pd.Series([self.typical]))[0]}"
+        when, typical = (
+            "",
+            "" if self.typical is None else f"; typical is {shown(pd.Series([self.typical]))[0]}",
+        )
+        if self.from_last_term:
+            # A summer's figures are not to be measured against a full term's.
+            optional = facts[AFTER_OPTIONAL_TERM].to_numpy()[rows] == 1
+            when = pc.if_else(optional, "in an optional term, ", "in the last term attended, ")
+            typical = pc.if_else(optional, "", typical)
         missing = "none from an earlier term" if self.from_last_term else "not recorded"
         return _join(when, text, self._past(facts, rows, value), typical).fill_null(
             f"{self.label}: {missing}"
@@ -134,6 +143,8 @@ def gather_facts(examples: Examples, frame: pd.DataFrame, model: Model) -> tuple
     wordings = [
         of_column(source) if source in config.columns else of_attendance(source) for source in sources
     ]
+    if any(wording.from_last_term for wording in wordings):
+        facts[AFTER_OPTIONAL_TERM] = frame[AFTER_OPTIONAL_TERM]
     return wordings, pd.DataFrame(facts, index=frame.index, copy=False)
 
 

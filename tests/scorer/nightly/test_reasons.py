@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from scorer.nightly.reasons import Wording
+from scorer.nightly.reasons import AFTER_OPTIONAL_TERM, Wording
 
 
 def words(facts, **settings):
@@ -37,7 +37,9 @@ def test_earlier_terms_are_told_where_the_latest_value_would_mislead():
 
 
 def test_before_results_are_out_it_says_which_term_it_means():
-    assert words({"x": [1.0, np.nan]}, from_last_term=True) == [
-        "in the last term attended, units passed: 1",
+    facts = {"x": [1.0, 2.0, np.nan], AFTER_OPTIONAL_TERM: [0, 1, np.nan]}
+    assert words(facts, from_last_term=True, typical=5.0) == [
+        "in the last term attended, units passed: 1; typical is 5",
+        "in an optional term, units passed: 2",
         "units passed: none from an earlier term",
     ]
