@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 WHOLE_NUMBER_WITH_DECIMALS = re.compile(r"(-?\d+)[.,]0{1,2}")
+DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+)$")
 TYPOGRAPHY = str.maketrans("\u2019\u2013\u2014\u2212", "'---")
 
 
@@ -19,7 +20,7 @@ def tidy(text: str) -> str:
 def value_key(text: str) -> str:
     """Equal for spellings that differ in case, spaces, typography or a last full stop."""
     key = tidy(unicodedata.normalize("NFKC", text)).casefold().translate(TYPOGRAPHY)
-    return key.removesuffix(".") or key
+    return DECIMAL_COMMA.sub(r"\1.\2", key.removesuffix(".") or key)
 
 
 def header_key(text: str) -> str:

@@ -8,7 +8,6 @@ from scorer.drafting.hints import Hint
 from scorer.errors import ScorerError
 from scorer.loading.attributes import NO_VALUE
 from scorer.loading.categories import without_markers
-from scorer.loading.courses import grade_key
 from scorer.loading.numbers import readings
 from scorer.loading.sheet import Sheet
 
@@ -55,7 +54,7 @@ def draft_outcome_kinds(sheet: Sheet, layout: dict[str, Any]) -> list[str]:
 
 
 def meaning(grade: str) -> dict[str, Any] | None:
-    key = grade_key(grade)
+    key = value_key(grade)
     if letter := re.fullmatch(r"([a-d])([-+]?)", key):
         points = LETTER_POINTS[letter[1]] + {"+": 0.3, "-": -0.3, "": 0}[letter[2]]
         return {"result": "passed", "points": min(4.0, round(float(points), 1))}

@@ -35,7 +35,7 @@ PLACE = Hint("zip* post_code postal* high_school neighbo*")
 WRITTEN_BY_STUDENT = Hint("survey* answer* essay* feedback statement* reflection* response* motivation")
 
 MEASURE = Hint(
-    "age grade* mark marks score* gpa* average avg mean rate ratio percent* pct count total num "
+    "age grade* mark marks score* gpa* average avg mean rate ratio percent* pct count total num_of "
     "number_of unit units credit* hour* hrs point* days weeks minute* time times order rank* amount "
     "income balance absence* distance failure* visit* login* click* sat act exam* quiz* assignment* "
     "test* years"

@@ -19,6 +19,7 @@ SAMPLE = 200
 MAX_MARKERS = 5
 MAX_CATEGORIES = 500
 FEW = 12
+LONG_NUMBER = 100_000
 SENTINELS = (-9999, -999, -99, -9, -1, 999, 9999)
 PERSONAL_VALUE = (
     r"^\d{3}[- ]\d\d[- ]\d{4}$|^\S+@\S+\.\S+$|^\+?\(?\d{1,3}\)?[-. ]\d{3}[-. ]\d{3,4}([-. ]\d{3,4})?$"
@@ -171,8 +172,9 @@ def too_distinct(guess: Guess, students: int) -> str | None:
     if guess.kind == "category":
         if distinct > MAX_CATEGORIES or (distinct > 2 * FEW and 2 * distinct > len(values)):
             return "too many different values, as an id or a name has"
-    elif (
-        distinct >= 0.98 * students > FEW and (values == values.round()).all() and not is_measure(guess.name)
-    ):
-        return "a different whole number for each student, as an id is"
+    elif distinct > FEW and (values == values.round()).all() and not is_measure(guess.name):
+        # Where few students have a value, small numbers can all differ by chance.
+        holders = min(students, len(values)) if values.median() >= LONG_NUMBER else students
+        if distinct >= 0.98 * holders:
+            return "a different whole number for each student, as an id is"
     return None

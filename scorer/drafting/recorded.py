@@ -88,7 +88,7 @@ def draft_target(
 ) -> tuple[dict[str, Any], np.ndarray]:
     """The target's settings, and each row's label, with 0 for the at-risk class."""
     target: dict[str, Any] = {"kind": "recorded", "column": outcome}
-    markers = [marker for marker in NO_NUMBER if value_key(marker) != value_key(at_risk)]
+    markers = [marker for marker in NO_NUMBER if value_key(marker) not in (value_key(at_risk), "none")]
     values = one_spelling(without_markers(sheet.columns[outcome], markers), ()).to_pandas()
     classes = sorted(values.dropna().unique())
     meant = [name for name in classes if same_answer(name, at_risk)]

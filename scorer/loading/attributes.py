@@ -67,7 +67,7 @@ class Packer:
         self.columns = {
             "," + json.dumps(name, ensure_ascii=False) + ":": (
                 convert(column, lambda text: json.dumps(text, ensure_ascii=False))
-                if isinstance(column, Cells)
+                if pa.types.is_dictionary(column.type)
                 else column
             )
             for name, column in values.items()

@@ -1,12 +1,14 @@
 """Gives each category one spelling, and reads yes and no."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from scorer.config.spelling import tidy, value_key
 from scorer.loading.sheet import Cells, Sheet, convert, recode
 
+LEADING_ZERO = re.compile(r"0+[1-9]")
 PLAIN_YES_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 YES_NO = (
     PLAIN_YES_NO
@@ -31,10 +33,19 @@ def truths(in_file: set[str], known: set[str]) -> Mapping[str, bool]:
     return PLAIN_YES_NO if both else {}
 
 
+def lost_zeros(values: Sequence[str], known: Collection[str]) -> dict[str, str]:
+    """The values that are known codes without their leading zeros, as a spreadsheet leaves them."""
+    if any(map(LEADING_ZERO.match, values)):
+        return {}
+    padded = {code.lstrip("0"): code for code in known if LEADING_ZERO.match(code)}
+    return {value: padded[value] for value in (padded.keys() & set(values)) - set(known)}
+
+
 def one_spelling(cells: Cells, known: Sequence[str]) -> Cells:
     """Each value takes the first of the known spellings that fits it, or else the file's commonest."""
     values = [tidy(value) for value in cells.dictionary.to_pylist()]
-    keys = [value_key(value) for value in values]
+    restored = lost_zeros(values, known)
+    keys = [value_key(restored.get(value, value)) for value in values]
     meaning = truths(set(keys), set(map(value_key, known)))
     counts = np.bincount(cells.indices.drop_null().to_numpy(), minlength=len(values))
     plainness = [(len(value.encode()), value.isupper(), value) for value in values]

@@ -77,9 +77,9 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
 
 def read_grades(sheet: Sheet, config: Config) -> dict[str, pa.Array]:
     layout = config.records.courses
-    by_key = {grade_key(spelling): grade for spelling, grade in layout.grades.items()}
+    by_key = {value_key(spelling): grade for spelling, grade in layout.grades.items()}
     cells = without_markers(sheet.columns[layout.grade], NO_VALUE)
-    grades = [by_key.get(grade_key(text)) for text in cells.dictionary.to_pylist()]
+    grades = [by_key.get(value_key(text)) for text in cells.dictionary.to_pylist()]
     meanings = {
         "result": recode(cells, [grade and grade.result for grade in grades]),
         "points": pa.array([grade and grade.points for grade in grades], pa.float64()).take(cells.indices),
@@ -104,10 +104,6 @@ def with_marks(
         "result": pc.coalesce(meanings["result"].dictionary_decode(), results).dictionary_encode(),
         "points": pc.coalesce(meanings["points"], marks),
     }
-
-
-def grade_key(text: str) -> str:
-    return value_key(text).replace(",", ".")
 
 
 def write_courses(connection: Connection, config: Config, rows: Rows, replace: bool) -> LoadReport:

@@ -15,7 +15,7 @@ from scorer.errors import ScorerError
 from scorer.loading import courses, nominal, records
 from scorer.loading.files import read_file
 from scorer.loading.layouts import wanted_columns
-from scorer.loading.removing import remove_others, remove_outcomes_of_source
+from scorer.loading.removing import remove_others, remove_outcomes_of_source, remove_unassigned
 from scorer.loading.report import LoadReport
 from scorer.loading.sheet import Sheet
 from scorer.loading.tables import sheet_of_table
@@ -102,11 +102,13 @@ def load_sheet(
     if kind == "courses":
         report = courses.write_courses(connection, config, rows, replace)
     else:
+        unassigned = remove_unassigned(connection) if kind == "advisers" else 0
         report = write_staged(connection, rows)
+        report.unchanged, report.removed = report.unchanged - unassigned, unassigned
         if kind == "outcomes" and from_source:
             report.removed = remove_outcomes_of_source(connection, replace)
         elif replace:
-            report.removed = remove_others(connection, config, kind, sheet)
+            report.removed += remove_others(connection, config, kind, sheet)
     if kind == "students" and awards_in_years:
         implied.append(load_sheet(connection, config, "outcomes", sheet, from_source=from_source))
 

@@ -13,13 +13,12 @@ from scorer.config.spelling import value_key
 from scorer.config.target import RecordedTarget
 from scorer.database.connection import Connection
 from scorer.loading.attributes import NO_NUMBER, number_cells, read_attributes, read_text
-from scorer.loading.categories import YES_NO, choose, one_spelling, without_markers
+from scorer.loading.categories import YES_NO, choose, lost_zeros, one_spelling, without_markers
 from scorer.loading.dates import read_dates
 from scorer.loading.keys import (
     distinct_rows,
     match_stored,
     one_case,
-    read_code,
     read_ids,
     read_joined,
     require,
@@ -30,6 +29,7 @@ from scorer.loading.stored import stored_ids, stored_terms
 from scorer.loading.writing import Rows
 from scorer.privacy import erased_among
 
+MANY_LOST_ZEROS = 5
 FILE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
 OUTCOME_KINDS: dict[str, str] = {kind: kind for kind in get_args(OutcomeKind)}
 
@@ -50,10 +50,21 @@ def student_ids(
     erased = erased_among(connection, ids.dictionary.to_pylist())
     problem = "is not among the students. Load the students first, and check for lost leading zeros."
     # Among students, ids that differ in case are told apart, since nothing shows that they are one.
-    if not may_be_new:
+    if may_be_new:
+        reject_lost_zeros(connection, sheet, name, ids)
+    else:
         ids = match_stored(sheet, name, ids, [*stored_ids(connection), *erased], problem)
     gone = pc.is_in(ids.dictionary, pa.array(erased, pa.string())).take(ids.indices).fill_null(False)
     return ids, gone.to_numpy(zero_copy_only=False)
+
+
+def reject_lost_zeros(connection: Connection, sheet: Sheet, name: str, ids: Cells) -> None:
+    """A few ids may be others without their zeros. Many mean a damaged file, and each student twice."""
+    codes = ids.dictionary.to_pylist()
+    lost = lost_zeros(codes, stored_ids(connection))
+    if len(lost) >= MANY_LOST_ZEROS:
+        problem = "is a stored id without its leading zeros. Export the column again, as text."
+        sheet.reject_values(ids, [code in lost for code in codes], name, problem)
 
 
 def term_codes(connection: Connection, sheet: Sheet, names: tuple[str, ...]) -> Cells:
@@ -152,6 +163,6 @@ def adviser_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     layout = config.records.advisers
     ids, erased = student_ids(connection, sheet, layout.student_id, config)
     logins = [login for (login,) in connection.execute("SELECT rolname FROM pg_roles")]
-    advisers = one_case(sheet, layout.adviser, read_code(sheet, layout.adviser), logins)
+    advisers = one_case(sheet, layout.adviser, read_text(sheet, layout.adviser), logins)
     rows = distinct_rows(sheet, [ids], {layout.adviser: advisers}, "student")
     return Rows("advisers", {"student_id": ids}, {"adviser": advisers}, rows).without(erased)

@@ -70,3 +70,13 @@ def remove_outcomes_of_source(connection: Connection, replace: bool) -> int:
         """
     ).format(IN_STAGED_TERMS)
     return remove(connection, "outcomes", covered) if replace else 0
+
+
+def remove_unassigned(connection: Connection) -> int:
+    """A student whose adviser is left empty has none."""
+    return connection.execute(
+        """
+        WITH unassigned AS (DELETE FROM pg_temp.staged WHERE adviser IS NULL RETURNING student_id)
+        DELETE FROM scorer.advisers WHERE student_id IN (TABLE unassigned)
+        """
+    ).rowcount

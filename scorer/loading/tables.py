@@ -32,7 +32,8 @@ def find_header(head: Sequence[NumberedRow], wanted: Wanted) -> tuple[tuple[int,
     most = max(count for count, _ in fits)
     # A title may name a column too, but is narrower than the table.
     widest = max(width for count, width in fits if count == most)
-    index = next(i for i, (count, width) in enumerate(fits) if count == most and 2 * width > widest)
+    wide = (i for i, (count, width) in enumerate(fits) if count == most and 3 * width > 2 * widest)
+    index = next(wide, 0)
     return fits[index], index
 
 

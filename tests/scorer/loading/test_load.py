@@ -269,3 +269,18 @@ def test_a_table_of_lists_is_refused(loader):
     table = pd.DataFrame({"student_id": ["12345"], "adviser": [["a", "b"]]})
     with pytest.raises(ScorerError, match='column "adviser" holds list'):
         load_table(loader.connection, loader.config, "advisers", table, "a table")
+
+
+def test_an_empty_adviser_ends_the_assignment(loader):
+    loader.load("advisers")
+    assert counts(loader.load("advisers", "student_id,adviser\n12345,\n0020002,\n")) == (0, 0, 1, 1)
+    assert [row["student_id"] for row in loader.stored("advisers")] == ["0012345", "0020001"]
+
+
+def test_ids_that_lost_their_zeros_do_not_become_new_students(recorded):
+    def ids(zeros, count):
+        return "student_id,age\n" + "".join(f"{zeros}{number + 1},20\n" for number in range(count))
+
+    recorded.load("students", ids("00", 9))
+    assert "without its leading zeros" in recorded.refusal("students", ids("", 9))
+    assert recorded.load("students", ids("", 1)).added == 1

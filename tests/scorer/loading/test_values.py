@@ -104,7 +104,12 @@ def test_categories(blank_loader, written, stored):
 
 
 @pytest.mark.parametrize(
-    ("first", "second"), [(["East", "West"], ["EAST", "west"]), (["1", "0"], ["Yes", "No"])]
+    ("first", "second"),
+    [
+        (["East", "West"], ["EAST", "west"]),
+        (["1", "0"], ["Yes", "No"]),
+        (["090401", "3.5"], ["90401", "3,5"]),
+    ],
 )
 def test_a_later_file_keeps_the_stored_spelling(blank_loader, first, second):
     blank_loader.load("students", students(region=first))
