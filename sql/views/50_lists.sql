@@ -68,7 +68,17 @@ SELECT DISTINCT 'programme', programme
 FROM scorer.scores WHERE programme IS NOT NULL AND NOT (SELECT sees_everyone FROM scorer.reader)
 UNION ALL
 SELECT 'adviser', adviser COLLATE "default"
-FROM (SELECT DISTINCT adviser FROM scorer.advisers) AS advisers WHERE (SELECT sees_everyone FROM scorer.reader);
+FROM (
+    -- Hops from one adviser to the next in the index, where DISTINCT would read every student.
+    WITH RECURSIVE found (adviser) AS (
+        SELECT min(adviser) FROM scorer.advisers
+        UNION ALL
+        SELECT (SELECT min(adviser) FROM scorer.advisers WHERE adviser > found.adviser)
+        FROM found WHERE adviser IS NOT NULL
+    )
+    SELECT adviser FROM found WHERE adviser IS NOT NULL
+) AS advisers
+WHERE (SELECT sees_everyone FROM scorer.reader);
 
 CALL scorer.describe('student_risk.list_filters', 'What the reader can filter the list by.', '{
     "filter": "programme or adviser.",

@@ -43,6 +43,8 @@ def test_an_adviser_gets_their_caseload_from_every_view(office):
         assert office.ids(view, "even") == {number for number in everyone if number % 2 == 0} - {6}, view
     assert attempt(office, "odd", "student_risk", "caseloads") is None
     assert attempt(office, "odd", "student_risk", "list_filters") == [("programme", "Programme 1")]
+    choices = {choice for _, choice in attempt(office, "registrar", "student_risk", "list_filters")}
+    assert choices == {"Programme 0", "Programme 1", office.staff.logins["odd"], office.staff.logins["even"]}
 
 
 def test_a_readers_own_condition_never_meets_anothers_student(office):
