@@ -149,7 +149,8 @@ def is_code(name: str, cells: Cells, numbers: pd.Series) -> bool:
     if pc.any(pc.match_substring_regex(cells.dictionary, r"^0\d")).as_py() and not is_measure(name):
         return True
     if (distinct != distinct.round()).any():
-        return "cip" in hints.words(name).split()
+        # Such as a programme's CIP code, 52.0201.
+        return hints.CODE(name) and not is_measure(name) and 2 * len(distinct) < numbers.count()
     if is_measure(name):
         return False
     if hints.CODE(name) or hints.IDENTIFIER(name) or len(distinct) <= 2:

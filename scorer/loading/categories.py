@@ -9,6 +9,7 @@ from scorer.config.spelling import tidy, value_key
 from scorer.loading.sheet import Cells, Sheet, convert, recode
 
 LEADING_ZERO = re.compile(r"0+[1-9]")
+THOUSANDS = re.compile(r"[1-9]\d{0,2}([,. ]\d{3})+")
 PLAIN_YES_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 YES_NO = (
     PLAIN_YES_NO
@@ -33,18 +34,24 @@ def truths(in_file: set[str], known: set[str]) -> Mapping[str, bool]:
     return PLAIN_YES_NO if both else {}
 
 
-def lost_zeros(values: Sequence[str], known: Collection[str]) -> dict[str, str]:
-    """The values that are known codes without their leading zeros, as a spreadsheet leaves them."""
-    if any(map(LEADING_ZERO.match, values)):
-        return {}
-    padded = {code.lstrip("0"): code for code in known if LEADING_ZERO.match(code)}
-    return {value: padded[value] for value in (padded.keys() & set(values)) - set(known)}
+def reformatted(values: Sequence[str], known: Collection[str]) -> dict[str, str]:
+    """The values that are known codes, but with thousands marks or without their leading zeros."""
+    exact = set(known)
+    # A file that has kept some leading zeros has lost none.
+    zeros = "" if any(map(LEADING_ZERO.match, values)) else "0"
+
+    def digits(code: str) -> str:
+        return (re.sub(r"\D", "", code) if THOUSANDS.fullmatch(code) else code).lstrip(zeros)
+
+    by_digits = {digits(code): code for code in known if code[:1].isdigit()}
+    new = (value for value in values if value not in exact and value[:1] in "123456789")
+    return {value: by_digits[digits(value)] for value in new if digits(value) in by_digits}
 
 
 def one_spelling(cells: Cells, known: Sequence[str]) -> Cells:
     """Each value takes the first of the known spellings that fits it, or else the file's commonest."""
     values = [tidy(value) for value in cells.dictionary.to_pylist()]
-    restored = lost_zeros(values, known)
+    restored = reformatted(values, known)
     keys = [value_key(restored.get(value, value)) for value in values]
     meaning = truths(set(keys), set(map(value_key, known)))
     counts = np.bincount(cells.indices.drop_null().to_numpy(), minlength=len(values))

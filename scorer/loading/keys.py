@@ -42,6 +42,8 @@ def read_code(sheet: Sheet, name: str) -> Cells:
 
 def read_ids(sheet: Sheet, name: str, config: Config) -> Cells:
     ids = read_code(sheet, name)
+    grouped = pc.match_substring_regex(ids.dictionary, r"^[1-9][0-9]{0,2}(,[0-9]{3})+$")
+    sheet.reject_values(ids, grouped, name, "has thousands marks. Export the column again, as text.")
     return convert(ids, lambda code: code.lstrip("0") or "0") if config.records.strip_leading_zeros else ids
 
 

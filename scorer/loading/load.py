@@ -63,9 +63,9 @@ def load_table(
 def read_table(config: Config, kind: str, path: Path | str) -> pd.DataFrame:
     """A file's rows as text, headed as the config names them, with the ids that `load_file` would give."""
     sheet = read_file(Path(path), wanted_columns(config, kind), config.records.encoding)
-    sheet.raise_faults()
     if kind == "students" and config.records.students.student_id not in sheet.columns:
         sheet.columns[config.records.students.student_id] = records.numbered_ids(sheet)
+    sheet.raise_faults()
     return pa.table({name: cells.dictionary_decode() for name, cells in sheet.columns.items()}).to_pandas()
 
 

@@ -13,7 +13,7 @@ from scorer.config.spelling import value_key
 from scorer.config.target import RecordedTarget
 from scorer.database.connection import Connection
 from scorer.loading.attributes import NO_NUMBER, number_cells, read_attributes, read_text
-from scorer.loading.categories import YES_NO, choose, lost_zeros, one_spelling, without_markers
+from scorer.loading.categories import YES_NO, choose, one_spelling, reformatted, without_markers
 from scorer.loading.dates import read_dates
 from scorer.loading.keys import (
     distinct_rows,
@@ -24,22 +24,32 @@ from scorer.loading.keys import (
     require,
 )
 from scorer.loading.numbers import read_numbers
-from scorer.loading.sheet import Cells, Fault, Sheet, encode
+from scorer.loading.sheet import Cells, Fault, Sheet, encode, rows_with
 from scorer.loading.stored import stored_ids, stored_terms
 from scorer.loading.writing import Rows
 from scorer.privacy import erased_among
 
-MANY_LOST_ZEROS = 5
+MANY_REFORMATTED = 5
 FILE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
 OUTCOME_KINDS: dict[str, str] = {kind: kind for kind in get_args(OutcomeKind)}
 
 
 def numbered_ids(sheet: Sheet) -> Cells:
     """The same for every format of a file, and whatever titles and empty rows it has."""
+    reject_notes(sheet)
     name = PurePath(PurePath(sheet.origin).name)
     while name.suffix.lower() in FILE_SUFFIXES:
         name = PurePath(name.stem)
     return encode(pa.array([f"{name}-{row}" for row in range(1, len(sheet) + 1)], pa.string()))
+
+
+def reject_notes(sheet: Sheet) -> None:
+    """With no id to miss, a row of notes or units would pass for a student, and shift the ids below it."""
+    filled = np.zeros(len(sheet), int)
+    for cells in sheet.columns.values():
+        filled += rows_with(cells, pc.match_substring_regex(cells.dictionary, r"[\pL\pN]"))
+    fewest = np.quantile(filled, 0.05, method="higher") if len(sheet) else 0
+    sheet.reject(4 * filled < fewest, None, "has too few values to be a student. Remove it, or add ids.")
 
 
 def student_ids(
@@ -51,19 +61,18 @@ def student_ids(
     problem = "is not among the students. Load the students first, and check for lost leading zeros."
     # Among students, ids that differ in case are told apart, since nothing shows that they are one.
     if may_be_new:
-        reject_lost_zeros(connection, sheet, name, ids)
+        reject_reformatted(connection, sheet, name, ids)
     else:
         ids = match_stored(sheet, name, ids, [*stored_ids(connection), *erased], problem)
-    gone = pc.is_in(ids.dictionary, pa.array(erased, pa.string())).take(ids.indices).fill_null(False)
-    return ids, gone.to_numpy(zero_copy_only=False)
+    return ids, rows_with(ids, pc.is_in(ids.dictionary, pa.array(erased, pa.string())))
 
 
-def reject_lost_zeros(connection: Connection, sheet: Sheet, name: str, ids: Cells) -> None:
+def reject_reformatted(connection: Connection, sheet: Sheet, name: str, ids: Cells) -> None:
     """A few ids may be others without their zeros. Many mean a damaged file, and each student twice."""
     codes = ids.dictionary.to_pylist()
-    lost = lost_zeros(codes, stored_ids(connection))
-    if len(lost) >= MANY_LOST_ZEROS:
-        problem = "is a stored id without its leading zeros. Export the column again, as text."
+    lost = reformatted(codes, stored_ids(connection))
+    if len(lost) >= MANY_REFORMATTED:
+        problem = "is a stored id without its leading zeros, or with thousands marks. Export it as text."
         sheet.reject_values(ids, [code in lost for code in codes], name, problem)
 
 

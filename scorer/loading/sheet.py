@@ -50,6 +50,11 @@ def is_null(values: pa.Array) -> np.ndarray:
     return values.is_null().to_numpy(zero_copy_only=False)
 
 
+def rows_with(cells: Cells, marked: pa.Array) -> np.ndarray:
+    """Which rows hold one of the marked distinct values."""
+    return marked.take(cells.indices).fill_null(False).to_numpy(zero_copy_only=False)
+
+
 def join_blocks(blocks: Sequence[Cells]) -> Cells:
     return pa.concat_arrays(blocks) if blocks else encode(pa.array([], pa.string()))
 
@@ -105,8 +110,7 @@ class Sheet:
         """The same, where `faulty` marks the distinct values."""
         marks = pa.array(faulty, pa.bool_())
         if marks.true_count:
-            rows = marks.take(cells.indices).fill_null(False)
-            self.reject(rows.to_numpy(zero_copy_only=False), column, problem, cells)
+            self.reject(rows_with(cells, marks), column, problem, cells)
 
     def note(self, faults: Iterable[Fault], count: int) -> None:
         self.faults += [fault for _, fault in zip(range(SHOWN_OF_A_KIND), faults, strict=False)]

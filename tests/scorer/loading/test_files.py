@@ -32,6 +32,7 @@ def workbook(*sheets, first_row=0):
         (HEADER + '1,Ann,North,no,1,"7\n2,Bo,North,no,1,7\n', "line 2: a quotation mark is not closed"),
         (HEADER + "1,Ann,North,no,1,7\nTotal,,,,1,7\n", "line 3: is a row of totals"),
         (HEADER + "1,Ann\0,North,no,1,7\n", "NUL"),
+        (HEADER + '"88,926",Ann,North,no,1,7\n', "thousands marks"),
         (HEADER + "1.23457E+11,Ann,North,no,1,7\n", "rounded by a spreadsheet"),
         (HEADER.replace("name", "income") + "1,2,North,no,1,7\n", 'columns 2 and 5 are both headed "income"'),
         (HEADER.replace("region", "regoin"), 'no column "region". Is it "regoin"?'),

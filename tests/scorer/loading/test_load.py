@@ -284,3 +284,9 @@ def test_ids_that_lost_their_zeros_do_not_become_new_students(recorded):
     recorded.load("students", ids("00", 9))
     assert "without its leading zeros" in recorded.refusal("students", ids("", 9))
     assert recorded.load("students", ids("", 1)).added == 1
+
+
+def test_a_note_does_not_pass_for_a_numbered_student(recorded):
+    recorded.configure(columns={name: {"kind": "category", "branch": "a"} for name in "abcd"})
+    content = "a,b,c,d,age\n(code),,,,\n" + "1,2,3,4,20\n" * 9
+    assert "line 2: has too few values" in recorded.refusal("students", content)

@@ -109,6 +109,7 @@ def test_categories(blank_loader, written, stored):
         (["East", "West"], ["EAST", "west"]),
         (["1", "0"], ["Yes", "No"]),
         (["090401", "3.5"], ["90401", "3,5"]),
+        (["9147", "0"], ["9,147", "0"]),
     ],
 )
 def test_a_later_file_keeps_the_stored_spelling(blank_loader, first, second):
