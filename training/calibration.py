@@ -13,6 +13,14 @@ LARGEST_LOG_ODDS = 15.0
 SMALLEST_SLOPE = 0.01
 # A pull towards leaving the scores alone, which matters only with few examples.
 PRIOR_PRECISION = 4.0
+RECENT_TERMS, FEWEST_RECENT = 4, 5_000
+
+
+def recent_rows(periods: np.ndarray | None) -> np.ndarray | slice:
+    """The examples of the last few terms, or of as many whole terms as it takes to have enough."""
+    if periods is None or len(periods) <= FEWEST_RECENT:
+        return slice(None)
+    return periods >= min(periods.max() - RECENT_TERMS + 1, np.sort(periods)[-FEWEST_RECENT])
 
 
 @dataclass(frozen=True)

@@ -84,12 +84,12 @@ def concatenate(first: Dataset, second: Dataset) -> Dataset:
 
 
 def typical_values(frame: pd.DataFrame, features: Sequence[Feature]) -> dict[str, Value]:
-    """Each number's median and each category's most common value. Text and empty columns have none."""
+    """Each number's median and each category's most common value. None for text, and where blank is usual."""
     return {feature.name: _typical_value(frame[feature.name], feature.kind) for feature in features}
 
 
 def _typical_value(column: pd.Series, kind: FeatureKind) -> Value:
-    if kind == "text" or column.isna().all():
+    if kind == "text" or column.isna().mean() > 0.5:
         return None
     if kind == "number":
         return float(column.median())

@@ -29,11 +29,11 @@ def plan_members(job: Job, folds: np.ndarray) -> tuple[Member, ...]:
 def _apply_parts(recipe: Recipe, dataset: Dataset, member: Member) -> Member:
     train = dataset.take(member.train)
     features, synthetic = dataset.features, None
-    if recipe.selection != "none":
+    if recipe.selection and recipe.selection != "none":
         from training.parts.selection import select
 
         features = select(train, recipe.selection, member.seed)
-    if recipe.augmentation != "none":
+    if recipe.augmentation and recipe.augmentation != "none":
         from training.parts.augmentation import augment
 
         synthetic = augment(train, recipe.augmentation, member.seed)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from training import storage
-from training.calibration import Calibration
+from training.calibration import Calibration, recent_rows
 from training.contributions import Reference
 from training.data import Dataset, Feature, Value, branches_of, conform
 from training.families import load_family
@@ -48,7 +48,9 @@ class Model:
     _family: Family
     _topics: "Topics | None"
     _reference: Reference
+    # Rates drift over the years. Today's students are calibrated on recent terms, past ones on all terms.
     _calibration: Calibration
+    _past_calibration: Calibration
     _raw_baseline: float
 
     @property
@@ -66,7 +68,7 @@ class Model:
 
     @property
     def typical(self) -> dict[str, Value]:
-        """Each feature's median or most common value in training."""
+        """Each feature's median or most common value in training, or None where it was mostly blank."""
         return {feature.name: self._reference.typical.get(feature.name) for feature in self.features}
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
@@ -80,7 +82,7 @@ class Model:
         """Each row's probabilities from the one member that never trains on its student."""
         folds = folds_of(students, len(self._reference.weights))
         scores = _out_of_fold_scores(self._family, self._inputs(frame), folds, len(self.classes))
-        return self._calibration.probabilities(scores)
+        return self._past_calibration.probabilities(scores)
 
     def explain(self, frame: pd.DataFrame, sources: Sequence[str]) -> Explanation:
         """Probabilities, with each branch's contribution and the effect of each of these sources."""
@@ -116,6 +118,7 @@ class Model:
             "typical": self._reference.typical,
             "background": self._reference.background,
             "calibration": asdict(self._calibration),
+            "past_calibration": asdict(self._past_calibration),
             "raw_baseline": self._raw_baseline,
         }
         sections = {"model": Stored({"weights": self._reference.weights}, settings)}
@@ -148,6 +151,7 @@ class Model:
             topics,
             reference,
             Calibration(**settings["calibration"]),
+            Calibration(**settings["past_calibration"]),
             settings["raw_baseline"],
         )
 
@@ -182,9 +186,9 @@ def fit_model(
 
     scores = _out_of_fold_scores(family, examples.frame, folds, len(examples.classes))
     weights = weigh_members(full_recipe, examples.labels, to_probabilities(scores), folds)
-    calibration = Calibration.fit(scores[:, 0], examples.labels == 0)
+    log_odds, at_risk, recent = scores[:, 0], examples.labels == 0, recent_rows(examples.periods)
     branches = branches_of(dataset.features)
-    reference = Reference.of(examples.frame, examples.features, branches, weights, scores[:, 0])
+    reference = Reference.of(examples.frame, examples.features, branches, weights, log_odds)
     baseline = family.contributions(examples.frame.iloc[:1], reference, ()).baseline
     report(1.0)
     curves = tuple(family.curves)
@@ -196,7 +200,8 @@ def fit_model(
         family,
         topics,
         reference,
-        calibration,
+        Calibration.fit(log_odds[recent], at_risk[recent]),
+        Calibration.fit(log_odds, at_risk),
         baseline,
     )
 

@@ -99,6 +99,29 @@ def test_out_of_fold_predictions_are_not_flattered_by_training(model, dataset, u
     assert out_of_fold > strangers + 0.01
 
 
+def test_a_mostly_blank_column_is_typically_blank(dataset):
+    frame = dataset.frame.assign(grade=dataset.frame.grade.where(dataset.frame.index % 5 == 0))
+    frame.loc[frame.grade.isna(), "grade_change"] = np.nan
+    model = fit_model(Recipe(), replace(dataset, frame=frame))
+    assert model.typical["grade"] is None
+    assert not model.explain(frame[frame.grade.isna()], ["grade"]).effects.any()
+
+
+def test_risks_follow_the_rate_of_recent_terms(monkeypatch, dataset):
+    monkeypatch.setattr("training.calibration.FEWEST_RECENT", 100)
+    # The at-risk examples crowd into the earlier terms.
+    periods = np.random.default_rng(0).integers(8, size=len(dataset))
+    periods[(dataset.labels == 0) & (np.arange(len(dataset)) % 3 > 0)] %= 4
+    model = fit_model(Recipe(), replace(dataset, periods=periods))
+    at_risk, recent = dataset.labels == 0, periods >= 4
+    assert at_risk[recent].mean() < at_risk.mean() - 0.15
+    assert model.predict(dataset.frame[recent])[:, 0].mean() == pytest.approx(
+        at_risk[recent].mean(), abs=0.02
+    )
+    past = model.out_of_fold(dataset.frame, dataset.students)
+    assert past[:, 0].mean() == pytest.approx(at_risk.mean(), abs=0.01)
+
+
 def test_folds_are_fixed_for_good():
     assert folds_of(["0012345", "12345", "é", "0012345"], 1000).tolist() == [407, 718, 165, 407]
 

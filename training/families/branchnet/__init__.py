@@ -61,7 +61,7 @@ class BranchNet(Family):
         sample = dataset.frame.iloc[np.random.default_rng(0).permutation(len(dataset))[:BACKGROUND_ROWS]]
         blocks = model._by_block(sample, lambda found, _, rows: shapley.totals(found, rows))
         means = (np.sum(part, axis=0, dtype=np.float64) / len(sample) for part in zip(*blocks, strict=True))
-        model.background = shapley.Background(*(mean.astype(np.float32) for mean in means))
+        model.background = shapley.Background(*(np.asarray(mean, dtype=np.float32) for mean in means))
         model.curves = curves
         return model
 
