@@ -12,7 +12,11 @@ from scorer.evidence.figures import Evaluation, describe_capacity, past_capacity
 from scorer.evidence.tables import Table, bands_table, models_table, tenths, with_interval
 from scorer.reports.page import write_page
 from scorer.reports.wording import count, number, percent
-from scorer.terminal import print_table, say
+from scorer.terminal import console, print_table, say
+
+# A terminal narrower than this gets the table of terms without these columns.
+WIDE = 130
+DETAILS = ("As of", "Trained on", "Judged")
 
 
 def print_backtest(backtest: Backtest, config: Config) -> None:
@@ -22,8 +26,7 @@ def print_backtest(backtest: Backtest, config: Config) -> None:
         say(f"\n{backtest.family} at {result.checkpoint}, trained anew on what was known on each date\n")
         if result.pooled:
             for table in (terms_table(result), models_table(result.pooled), bands_table(result.pooled)):
-                print_table(table.headers, table.rows, right=table.headers[1:])
-                say()
+                _print(table)
         for remark in remarks(result):
             say(remark)
     for note in notes(backtest, config):
@@ -83,6 +86,14 @@ def notes(backtest: Backtest, config: Config) -> list[str]:
         "Ranges are 95% intervals, by student. They do not cover the change from one term to the next.",
         "Logistic is the log-loss of logistic regression. A lower log-loss is better.",
     ]
+
+
+def _print(table: Table) -> None:
+    wide = console().width >= WIDE
+    shown = [place for place, header in enumerate(table.headers) if wide or header not in DETAILS]
+    headers, *rows = ([row[place] for place in shown] for row in (table.headers, *table.rows))
+    print_table(headers, rows, right=headers[1:])
+    say()
 
 
 def _term_cells(evaluation: Evaluation) -> list[str]:

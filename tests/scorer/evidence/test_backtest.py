@@ -55,10 +55,10 @@ def test_training_stops_a_horizon_short_and_the_labels_are_what_followed(college
 
 
 def test_later_records_change_no_score(college, records):
-    day = records.terms.at[9, "starts_on"].date()
+    day = records.terms.at[7, "starts_on"].date()
     values = records.enrolment_values.copy()
-    values.loc[records.enrolments["term"] >= 9, ["grade_average", "attendance"]] = 0
-    values.loc[records.enrolments["term"] > 9, "days_late"] = 30
+    values.loc[records.enrolments["term"] >= 7, ["grade_average", "attendance"]] = 0
+    values.loc[records.enrolments["term"] > 7, "days_late"] = 30
     first, second = (
         replay_date(each, college.config, day)[1]
         for each in (records, replace(records, enrolment_values=values))
