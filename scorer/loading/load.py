@@ -19,7 +19,7 @@ from scorer.loading.removing import remove_others, remove_outcomes_of_source, re
 from scorer.loading.report import LoadReport
 from scorer.loading.sheet import Sheet
 from scorer.loading.tables import sheet_of_table
-from scorer.loading.writing import stage, write_staged
+from scorer.loading.writing import Rows, are_of_new_terms, stage, write_new, write_staged
 
 Progress = Callable[[float], None]
 
@@ -98,17 +98,11 @@ def load_sheet(
     rows = check(connection, sheet, config)
     sheet.raise_faults()
 
-    stage(connection, rows, progress)
-    if kind == "courses":
-        report = courses.write_courses(connection, config, rows, replace)
+    if kind == "enrolments" and are_of_new_terms(connection, rows):
+        report = write_new(connection, rows, progress)
     else:
-        unassigned = remove_unassigned(connection) if kind == "advisers" else 0
-        report = write_staged(connection, rows)
-        report.unchanged, report.removed = report.unchanged - unassigned, unassigned
-        if kind == "outcomes" and from_source:
-            report.removed = remove_outcomes_of_source(connection, replace)
-        elif replace:
-            report.removed += remove_others(connection, config, kind, sheet)
+        stage(connection, rows, progress)
+        report = write_changes(connection, config, rows, sheet, replace, from_source)
     if kind == "students" and awards_in_years:
         implied.append(load_sheet(connection, config, "outcomes", sheet, from_source=from_source))
 
@@ -118,4 +112,20 @@ def load_sheet(
     if not config.records.encoding and not (sheet.encoding or "utf").startswith("utf"):
         report.guessed_encoding = sheet.encoding
     report.implied += implied
+    return report
+
+
+def write_changes(
+    connection: Connection, config: Config, rows: Rows, sheet: Sheet, replace: bool, from_source: bool
+) -> LoadReport:
+    """Brings the table into line with the staged rows."""
+    if rows.table == "courses":
+        return courses.write_courses(connection, config, rows, replace)
+    unassigned = remove_unassigned(connection) if rows.table == "advisers" else 0
+    report = write_staged(connection, rows)
+    report.unchanged, report.removed = report.unchanged - unassigned, unassigned
+    if rows.table == "outcomes" and from_source:
+        report.removed = remove_outcomes_of_source(connection, replace)
+    elif replace:
+        report.removed += remove_others(connection, config, rows.table, sheet)
     return report

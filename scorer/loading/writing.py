@@ -56,6 +56,13 @@ def stage(connection: Connection, rows: Rows, progress: Callable[[float], None])
     create_stage(
         connection, shape.format(listed("{}", [*rows.keys, *rows.value_names]), table_of(rows.table))
     )
+    copy_rows(connection, STAGED, rows, progress)
+    connection.execute(sql.SQL("ANALYZE {} ({})").format(STAGED, listed("{}", list(rows.keys))))
+
+
+def copy_rows(
+    connection: Connection, table: sql.Identifier, rows: Rows, progress: Callable[[float], None]
+) -> None:
     packer = None if rows.attributes is None else Packer(rows.attributes)
 
     def block(start: int) -> pa.Table:
@@ -70,9 +77,8 @@ def stage(connection: Connection, rows: Rows, progress: Callable[[float], None])
         coming = packing.submit(block, 0)
         for start in range(0, len(rows.chosen), BLOCK_ROWS):
             ready, coming = coming.result(), packing.submit(block, start + BLOCK_ROWS)
-            copy_in(connection, STAGED, ready)
+            copy_in(connection, table, ready)
             progress(start / len(rows.chosen))
-    connection.execute(sql.SQL("ANALYZE {} ({})").format(STAGED, listed("{}", list(rows.keys))))
 
 
 def create_stage(connection: Connection, query: sql.Composed) -> int:
@@ -126,13 +132,31 @@ def add_new(
     )
     ((added,),) = connection.execute(sql.SQL("SELECT count(*) {}").format(new_rows))
     if added:
-        with keys_checked_at_once(connection, table, added):
+        with adding(connection, table, keys, added):
             connection.execute(
                 sql.SQL("INSERT INTO {0} ({1}) SELECT {1} {2}").format(stored, names, new_rows)
             )
-    if added >= ANALYSE_FROM_ROWS:
-        connection.execute(sql.SQL("ANALYZE {} ({})").format(stored, listed("{}", keys)))
     return added
+
+
+def are_of_new_terms(connection: Connection, rows: Rows) -> bool:
+    query = sql.SQL("SELECT FROM {} WHERE term_code = ANY(%s) LIMIT 1").format(table_of(rows.table))
+    return not connection.execute(query, [rows.keys["term_code"].dictionary.to_pylist()]).rowcount
+
+
+def write_new(connection: Connection, rows: Rows, progress: Callable[[float], None]) -> LoadReport:
+    """For rows that are all new, which need no staging."""
+    with adding(connection, rows.table, list(rows.keys), len(rows.chosen)):
+        copy_rows(connection, table_of(rows.table), rows, progress)
+    return LoadReport(rows.table, len(rows.chosen), repeated=rows.repeated, erased=rows.erased)
+
+
+@contextmanager
+def adding(connection: Connection, table: str, keys: list[str], count: int) -> Iterator[None]:
+    with keys_checked_at_once(connection, table, count):
+        yield
+    if count >= ANALYSE_FROM_ROWS:
+        connection.execute(sql.SQL("ANALYZE {} ({})").format(table_of(table), listed("{}", keys)))
 
 
 @contextmanager
