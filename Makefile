@@ -2,6 +2,9 @@
 PYTHON ?= $(shell scripts/require.sh python)
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt
+# What scripts/require.sh unpacks for a user who cannot install system packages.
+TOOLS := $(CURDIR)/.venv/tools
+WITH_TOOLS := PATH="$$PATH:$(TOOLS)/bin" LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(TOOLS)/lib"
 
 .PHONY: help install demo test lint
 
@@ -21,7 +24,7 @@ test: .venv/installed-dev
 	@scripts/require.sh postgres
 	@scripts/require.sh pgbouncer || echo "The tests that need PgBouncer will be skipped."
 	@scripts/require.sh chromium || echo "The tests that need Chromium cannot run."
-	PATH="$$PATH:$(CURDIR)/.venv/tools/bin" $(BIN)/pytest $(ARGS)
+	$(WITH_TOOLS) $(BIN)/pytest $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

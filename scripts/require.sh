@@ -13,7 +13,8 @@ case $need in
     openmp) debian=libgomp1 fedora=libgomp homebrew=libomp ;;
     postgres) debian=postgresql fedora=postgresql-server homebrew=postgresql@17 ;;
     pgbouncer) debian=pgbouncer fedora=pgbouncer homebrew=pgbouncer ;;
-    chromium) debian=chromium fedora=chromium homebrew=chromium ;;
+    # Playwright's driver needs libatomic.
+    chromium) debian="chromium libatomic1" fedora="chromium libatomic" homebrew=chromium ;;
     *) echo "Usage: $0 python|openmp|postgres|pgbouncer|chromium" >&2 && exit 2 ;;
 esac
 
@@ -52,6 +53,7 @@ from_system() {
 }
 
 # Unpacks the packages and the libraries that they lack. Nothing outside .venv changes.
+# shellcheck disable=SC2086
 from_debian_archives() {
     has apt-get || return 1
     case $need in
@@ -64,13 +66,14 @@ from_debian_archives() {
     mkdir -p "$apt/lists/partial" "$apt/archives/partial" "$tools/bin"
     set -- -qq -o Dir::State::Lists="$apt/lists" -o Dir::Cache="$apt" -o Debug::NoLocking=true
     apt-get "$@" update
-    apt-get "$@" install --download-only --reinstall --no-install-recommends "$debian" || return 1
+    apt-get "$@" install --download-only --reinstall --no-install-recommends $debian || return 1
     for archive in "$apt"/archives/*.deb; do dpkg-deb --extract "$archive" "$tools/debian"; done
     rm -rf "$apt"
-    libraries=$(find "$tools/debian" -type d \( -path '*/lib/*-linux-gnu' -o -name pulseaudio \) | paste -sd: -)
+    mkdir -p "$tools/lib"
+    find "$tools/debian" -path '*/lib/*-linux-gnu/*' -name 'lib*.so*' -exec ln -sf {} "$tools/lib" \;
     for program in "$tools"/debian/$programs; do
         [ -x "$program" ] || return 1
-        printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$libraries" "$program" >"$tools/bin/${program##*/}"
+        printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$tools/lib" "$program" >"$tools/bin/${program##*/}"
         chmod +x "$tools/bin/${program##*/}"
     done
 }
