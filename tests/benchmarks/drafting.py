@@ -35,7 +35,7 @@ def last_checkpoint(databases, config, path):
 
 
 def held_out_loss(dataset, config, train, test):
-    model = fit_model(dataset.take(train), config.model.recipe())
+    model = fit_model(config.model.recipe(), dataset.take(train))
     return log_loss(dataset.labels[test], model.predict(dataset.frame.iloc[test]))
 
 
