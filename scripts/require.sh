@@ -76,6 +76,8 @@ from_debian_archives() {
         printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$tools/lib" "$program" >"$tools/bin/${program##*/}"
         chmod +x "$tools/bin/${program##*/}"
     done
+    # It would lead past the wrappers, to programs that cannot find their libraries.
+    rm -f "$tools/bin/pg_config"
 }
 
 from_conda_forge() {
