@@ -37,12 +37,13 @@ def analyze(
     from scorer.research.analysis.findings import analyse
     from scorer.research.analysis.report import print_findings, write_report
     from scorer.research.analysis.storing import store_findings
-    from scorer.research.shared import choose_checkpoint
+    from scorer.research.shared import choose_checkpoint, print_origin
 
     checkpoint = choose_checkpoint(config, checkpoint)
     with open_database() as connection:
         findings = analyse(connection, config, checkpoint, "paper" if paper else "sound", threshold)
         store_findings(connection, findings)
+    print_origin(config)
     print_findings(findings)
     write_report(output, config, findings)
     say(f"Wrote {output}, and the views that student_risk.analyses lists.")
@@ -75,13 +76,14 @@ def compare(
     config = read_config(config_path)
     from scorer.research.comparison.contest import line_up, run_contest
     from scorer.research.comparison.report import print_contest, write_report
-    from scorer.research.shared import choose_checkpoint, read_loaded_records
+    from scorer.research.shared import choose_checkpoint, print_origin, read_loaded_records
 
     checkpoint = choose_checkpoint(config, checkpoint)
     lineup = line_up(config, family or (), baseline or (), against)
     with open_database() as connection:
         records = read_loaded_records(connection, config)
     contest = run_contest(records, config, lineup, checkpoint, splits)
+    print_origin(config)
     print_contest(contest)
     write_report(output, config, contest)
     say(f"Wrote {output}.")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from scorer.advising.wording import SIMULATED
 from scorer.config import Config
 from scorer.database.connection import Connection
 from scorer.errors import ScorerError
@@ -11,7 +12,7 @@ from scorer.evidence.splits import guarded_cohorts
 from scorer.examples import Records, read_records
 from scorer.nightly.candidates import TrainingExamples, training_examples
 from scorer.reports.wording import number
-from scorer.terminal import print_table, printable, step
+from scorer.terminal import print_table, printable, say, step
 from training.errors import TooLittleData
 from training.model import check_enough
 
@@ -65,6 +66,11 @@ def tonights_examples(records: Records, config: Config, checkpoint: str) -> Trai
     except TooLittleData as error:
         raise ScorerError(f"At checkpoint {checkpoint}: {error}") from None
     return training
+
+
+def print_origin(config: Config) -> None:
+    if config.demo == "simulated":
+        say(SIMULATED)
 
 
 def missing_extra(library: str, extra: str) -> str:

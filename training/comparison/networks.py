@@ -25,8 +25,10 @@ class SingleDnn(Mbdnn):
     network = SingleBranchNetwork
 
 
-class SingleCnn(Mbcnn):
+class SingleCnn(NetworkFamily):
+    parts = Mbcnn.parts
     network = SingleBranchConvolution
+    schedule = Mbcnn.schedule
 
 
 class Mlp(NetworkFamily):

@@ -80,12 +80,11 @@ def _conclusion(contest: Contest) -> str:
         names = [
             each.contender.name for each in others if each.verdict(contest.reference, "log_loss") == verdict
         ]
-        return ", ".join(names) or "none"
+        return ", ".join(names)
 
-    return (
-        f"Clearly better than {reference} on log-loss: {judged('better')}. "
-        f"No clear difference: {judged('no clear difference')}."
-    )
+    better, close = judged("better"), judged("no clear difference")
+    lead = f"Clearly better than {reference} on log-loss: {better or 'none'}."
+    return f"{lead} No clear difference: {close}." if close else lead
 
 
 def _notes(contest: Contest) -> list[str]:

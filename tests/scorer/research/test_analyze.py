@@ -55,7 +55,7 @@ def test_it_uses_the_champion_and_replaces_only_its_own_last_analysis(published_
     [(champion,)] = site.query("SELECT model_version FROM student_risk.model_versions")
     scores = site.query("SELECT * FROM student_risk.current_scores ORDER BY student_id")
     for options in (["--paper"], [], ["--threshold", "0.5"]):
-        site.cli.ok("analyze", "--checkpoint", "term_start", *options)
+        assert site.cli.ok("analyze", "--checkpoint", "term_start", *options).startswith("Simulated")
     assert site.query(
         "SELECT form, threshold, model_version, simulated FROM student_risk.analyses ORDER BY 1"
     ) == [
