@@ -65,7 +65,7 @@ class Wording:
         if self.from_last_term:
             # A summer's figures are not to be measured against a full term's.
             optional = facts[AFTER_OPTIONAL_TERM].to_numpy()[rows] == 1
-            when = pc.if_else(optional, "in an optional term, ", "in the last term attended, ")
+            when = pc.if_else(optional, "in an optional term, ", "in their previous term, ")
             typical = pc.if_else(optional, "", typical)
         missing = "none from an earlier term" if self.from_last_term else "not recorded"
         return _join(when, text, self._past(facts, rows, value), typical).fill_null(
