@@ -71,9 +71,13 @@ from_debian_archives() {
     rm -rf "$apt"
     mkdir -p "$tools/lib"
     find "$tools/debian" -path '*/lib/*-linux-gnu/*' -name 'lib*.so*' -exec ln -sf {} "$tools/lib" \;
+    # Chromium crashes where it finds no font.
+    printf '<fontconfig><dir>/usr/share/fonts</dir><dir>%s</dir><cachedir>%s</cachedir></fontconfig>\n' \
+        "$tools/debian/usr/share/fonts" "$tools/font-cache" >"$tools/fonts.conf"
     for program in "$tools"/debian/$programs; do
         [ -x "$program" ] || return 1
-        printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$tools/lib" "$program" >"$tools/bin/${program##*/}"
+        printf '#!/bin/sh\nFONTCONFIG_FILE="%s" LD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
+            "$tools/fonts.conf" "$tools/lib" "$program" >"$tools/bin/${program##*/}"
         chmod +x "$tools/bin/${program##*/}"
     done
     # It would lead past the wrappers, to programs that cannot find their libraries.
