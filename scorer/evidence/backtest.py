@@ -9,7 +9,7 @@ import pandas as pd
 
 from scorer.config import Config
 from scorer.errors import ScorerError
-from scorer.evidence.figures import Evaluation, evaluate, tabulate
+from scorer.evidence.figures import Evaluation, evaluate, past_capacity, tabulate
 from scorer.evidence.splits import guarded_cohorts, past_dates, split_on
 from scorer.examples import Records
 from scorer.monitoring.groups import SMALLEST_GROUP
@@ -77,7 +77,7 @@ def replay_date(records: Records, config: Config, day: date) -> tuple[Replay, di
     except TooLittleData as error:
         return replay(skipped=str(error)), {}
     predictions = {config.model.family: model.predict(frame)} | forward_baselines(split.dataset(), frame)
-    tables = tabulate(split.scored, model.classes, predictions)
+    tables = tabulate(split.scored, model.classes, predictions, past_capacity(config))
     return replay(evaluation=evaluate(tables)), tables
 
 

@@ -82,7 +82,7 @@ def notes(backtest: Backtest, config: Config) -> list[str]:
     withheld = f"Labels that touch these incomplete terms are left out: {', '.join(backtest.withheld)}."
     return [
         *([withheld] if backtest.withheld else []),
-        f"Precision and recall are those of a list of {describe_capacity(config)} in each term.",
+        f"Precision and recall are for {describe_capacity(past_capacity(config))} in each term.",
         "Ranges are 95% intervals, by student. They do not cover the change from one term to the next.",
         "Logistic is the log-loss of logistic regression. A lower log-loss is better.",
     ]

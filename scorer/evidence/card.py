@@ -42,7 +42,8 @@ def write_card(connection: Connection, config: Config, model_version: int | None
         version, model, examples = subject.version, subject.model, subject.training.examples
         frame = examples.inputs(steps_wanted(version.family)).frame
         predictions = {version.family: model.out_of_fold(frame, examples.student_ids.to_numpy(object))}
-        tables = tabulate(examples, model.classes, predictions | subject.training.baselines)
+        share = _share_listed(connection, subject.config)
+        tables = tabulate(examples, model.classes, predictions | subject.training.baselines, share)
         evaluation = evaluate(tables)
         write_page(
             path,
@@ -54,7 +55,7 @@ def write_card(connection: Connection, config: Config, model_version: int | None
             decisions=connection.execute(DECISIONS, [version.model_version]).fetchall(),
             data=_data(subject),
             inputs=_inputs(subject, config, frame),
-            top=describe_capacity(subject.config),
+            top=describe_capacity(share),
             evaluation=evaluation,
             models=models_table(evaluation),
             bands=bands_table(evaluation),
@@ -63,6 +64,14 @@ def write_card(connection: Connection, config: Config, model_version: int | None
             published=_published(connection, version.checkpoint),
             fairness=audit(examples, tables[version.family]),
         )
+
+
+def _share_listed(connection: Connection, config: Config) -> float:
+    """A number of places is a share of the current students, who are not as many as the examples."""
+    if isinstance(config.list.capacity, float):
+        return config.list.capacity
+    query = "SELECT students_listed::float8 / students_scored FROM scorer.published_run"
+    return float(connection.execute(query).fetchall()[0][0])
 
 
 def _data(subject: Subject) -> dict[str, Any]:

@@ -58,13 +58,12 @@ def past_capacity(config: Config) -> int | float:
     return TOP_TENTH if isinstance(capacity, int) and config.list.per != "overall" else capacity
 
 
-def describe_capacity(config: Config) -> str:
-    capacity = past_capacity(config)
-    return f"the top {capacity:,}" if isinstance(capacity, int) else f"the top {capacity * 100:g}%"
+def describe_capacity(capacity: int | float) -> str:
+    return f"the top {capacity:,}" if isinstance(capacity, int) else f"the top {capacity * 100:.3g}%"
 
 
 def tabulate(
-    examples: Examples, classes: tuple[str, ...], predictions: dict[str, np.ndarray]
+    examples: Examples, classes: tuple[str, ...], predictions: dict[str, np.ndarray], capacity: int | float
 ) -> dict[str, pd.DataFrame]:
     """For the model, which comes first, and each baseline: a row for each example that has a label.
 
@@ -76,7 +75,7 @@ def tabulate(
     tables: dict[str, pd.DataFrame] = {}
     for name, probabilities in predictions.items():
         rows = pd.DataFrame({"student_id": examples.student_ids, "group": terms, "risk": probabilities[:, 0]})
-        rows["listed"] = _in_top(rows, past_capacity(config))
+        rows["listed"] = _in_top(rows, capacity)
         if not tables:
             reached = [_in_top(rows, share) for share in config.list.bands.values()]
             rows["band"] = pd.Categorical.from_codes(np.argmax(reached, axis=0), list(config.list.bands))

@@ -17,6 +17,8 @@ classes = ["fail", "pass", "merit"]
 at_risk = "fail"
 [model]
 protected_inputs = true
+[list]
+capacity = 8
 [columns]
 mark = { kind = "number", branch = "<i>work</i>" }
 resit = { kind = "category", branch = "<i>work</i>" }
@@ -82,6 +84,7 @@ def test_a_recorded_targets_card_warns_and_shows_no_small_group(cli):
     assert "Protected columns are inputs to this model: origin" in text
     assert "Kept out, as they give the outcome away: resit" in text
     assert f"Trained on: pass or merit {np.isin(result, ['pass', 'merit']).sum()}" in text
+    assert "a list of the top 20%" in text
     assert "Atlantis" not in text
     assert "<b>north</b>" in text
     assert not re.search("<[bi]>", page)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from scorer.config.settings import ListSettings
-from scorer.evidence.figures import evaluate, tabulate
+from scorer.evidence.figures import evaluate, past_capacity, tabulate
 from scorer.examples import build_cohorts
 from scorer.examples.cohorts import TRANSFERRED
 
@@ -17,7 +17,9 @@ def judged(college, most=None, **settings):
     examples = replace(examples, labels=np.where(np.arange(len(examples)) % 50, examples.labels, TRANSFERRED))
     risk = np.linspace(0.9, 0.1, len(examples))
     probabilities = np.column_stack([risk, (1 - risk) / 2, (1 - risk) / 2])
-    return examples, tabulate(examples, config.target.outcome_names, {"model": probabilities})
+    return examples, tabulate(
+        examples, config.target.outcome_names, {"model": probabilities}, past_capacity(config)
+    )
 
 
 def test_each_terms_list_is_cut_before_the_unlabelled_are_left_out(college):
