@@ -72,8 +72,14 @@ from_debian_archives() {
     mkdir -p "$tools/lib"
     find "$tools/debian" -path '*/lib/*-linux-gnu/*' -name 'lib*.so*' -exec ln -sf {} "$tools/lib" \;
     # Chromium crashes where it finds no font.
-    printf '<fontconfig><dir>/usr/share/fonts</dir><dir>%s</dir><cachedir>%s</cachedir></fontconfig>\n' \
-        "$tools/debian/usr/share/fonts" "$tools/font-cache" >"$tools/fonts.conf"
+    cat >"$tools/fonts.conf" <<END
+<fontconfig>
+  <include ignore_missing="yes">/etc/fonts/fonts.conf</include>
+  <dir>$tools/debian/usr/share/fonts</dir>
+  <cachedir>$tools/font-cache</cachedir>
+  <match><edit name="family" mode="append_last"><string>DejaVu Sans</string></edit></match>
+</fontconfig>
+END
     for program in "$tools"/debian/$programs; do
         [ -x "$program" ] || return 1
         printf '#!/bin/sh\nFONTCONFIG_FILE="%s" LD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
