@@ -1,6 +1,7 @@
 """Prints the list, and one student, in the terminal."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from scorer.advising import queries, wording
 from scorer.advising.queries import Row, Selection, Student
@@ -48,7 +49,7 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
     if len(rows) <= LONGEST_TABLE:
         print_table(list(shown), rows, ("#", "Risk", "Week"))
     else:
-        for values in [list(shown), *rows]:
+        for values in chain([shown], rows):
             say("\t".join(" ".join(printable(value).split()) for value in values))
     say()
     say(
