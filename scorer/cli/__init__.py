@@ -1,6 +1,5 @@
 """The `scorer` command. Each command imports what is heavy only when it is called."""
 
-import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -9,7 +8,7 @@ import psycopg
 import typer
 
 from scorer.cli import advising, demo, evidence, models, nightly, operations, records, research
-from scorer.cli.options import CONFIG_VARIABLE, ConfigPath
+from scorer.cli.options import ConfigPath, hand_down
 from scorer.errors import ScorerError
 from scorer.terminal import printable, start_logging
 
@@ -38,8 +37,7 @@ def start(
     The database is SCORER_DATABASE_URL, or else a private Postgres cluster.
     """
     start_logging()
-    if config:
-        os.environ[CONFIG_VARIABLE] = str(config)
+    hand_down(config)
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ import typer
 from scorer import privacy
 from scorer.advising import exports, grants, printing
 from scorer.advising.queries import Selection, snapshot
+from scorer.cli.options import UnusedConfig
 from scorer.database.connection import Connection, connect, database_url, open_database
 from scorer.terminal import print_table, printable, say
 
@@ -50,6 +51,7 @@ def show_list(
     adviser: Annotated[str, typer.Option(help="Only this adviser's students.")] = "",
     programme: Annotated[str, typer.Option(help="Only this programme.")] = "",
     band: Annotated[str, typer.Option(help="Only this band.")] = "",
+    _config: UnusedConfig = None,
 ) -> None:
     """Print or export the at-risk list."""
     selection = Selection(adviser=adviser, programme=programme, band=band)
@@ -75,6 +77,7 @@ def explain(
         Method,
         typer.Option(help="Add estimates by column. These need the explain extra."),
     ] = Method.BRANCHES,
+    _config: UnusedConfig = None,
 ) -> None:
     """Show one student's risk, and what lies behind it."""
     with open_as_reader() as connection:
@@ -93,6 +96,7 @@ def serve(
         str | None,
         typer.Option(envvar="SCORER_PUBLIC_URL", help="The https:// address of the proxy in front."),
     ] = None,
+    _config: UnusedConfig = None,
 ) -> None:
     """Serve the web pages. People sign in with their own database login."""
     from scorer.web.server import serve
@@ -120,6 +124,7 @@ def set_grants(
     all_advisers: Annotated[
         bool, typer.Option("--all-advisers", help="As --adviser, for each one loaded.")
     ] = False,
+    _config: UnusedConfig = None,
 ) -> None:
     """Set up the registrar, adviser and BI roles."""
     if print_only and (registrar or adviser or bi or all_advisers):
@@ -148,6 +153,7 @@ def set_grants(
 def export(
     student_id: StudentId,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file.")] = None,
+    _config: UnusedConfig = None,
 ) -> None:
     """Print all that is held on one student, as JSON."""
     with open_database() as connection:
@@ -165,6 +171,7 @@ def erase(
     yes: Annotated[
         bool, typer.Option("--yes", help="Do not ask. Nothing is asked without a terminal.")
     ] = False,
+    _config: UnusedConfig = None,
 ) -> None:
     """Remove all that is held on one student, and keep them out of later loads."""
     with open_database() as connection:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from scorer.cli.options import ConfigPath, read_config
+from scorer.cli.options import ConfigPath, UnusedConfig, hand_down, read_config
 from scorer.database.connection import open_database
 from scorer.terminal import print_table, say
 
@@ -25,14 +25,15 @@ def figure(value: float | None) -> str:
 
 
 @models.callback(invoke_without_command=True)
-def start(context: typer.Context, _config: ConfigPath = None) -> None:
+def start(context: typer.Context, config: ConfigPath = None) -> None:
     """List, promote, roll back and pin model versions, or write a model card."""
+    hand_down(config)
     if context.invoked_subcommand is None:
         list_versions()
 
 
 @models.command("list")
-def list_versions(_config: ConfigPath = None) -> None:
+def list_versions(_config: UnusedConfig = None) -> None:
     """List the versions with their out-of-fold figures, newest first."""
     from scorer.nightly.versions import read_versions
 
@@ -58,7 +59,7 @@ def list_versions(_config: ConfigPath = None) -> None:
 
 
 @models.command()
-def show(model_version: VersionNumber, _config: ConfigPath = None) -> None:
+def show(model_version: VersionNumber, _config: UnusedConfig = None) -> None:
     """Show a version beside the baselines, and each decision about it."""
     from scorer.nightly.steering import find_version
 
@@ -120,7 +121,7 @@ def pin(
 
 @models.command()
 def unpin(
-    model_version: OptionalVersion = None, checkpoint: CheckpointName = None, _config: ConfigPath = None
+    model_version: OptionalVersion = None, checkpoint: CheckpointName = None, _config: UnusedConfig = None
 ) -> None:
     """Let the gate decide again."""
     from scorer.nightly import steering

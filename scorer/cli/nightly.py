@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from scorer.cli.options import ConfigPath, read_config
+from scorer.cli.options import ConfigPath, UnusedConfig, read_config
 from scorer.database.connection import database_url
 from scorer.terminal import say
 
@@ -13,7 +13,7 @@ commands = typer.Typer()
 
 
 @commands.command()
-def migrate(_config: ConfigPath = None) -> None:
+def migrate(_config: UnusedConfig = None) -> None:
     """Create or upgrade the schema."""
     from scorer.database import migrate as migrations
 

@@ -1,5 +1,6 @@
 """What several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,14 @@ ConfigPath = Annotated[
     Path | None,
     typer.Option("--config", envvar=CONFIG_VARIABLE, help="The config file. The default is ./scorer.toml."),
 ]
+# For a command that needs no config, so that a script can pass the same options to all.
+UnusedConfig = Annotated[Path | None, typer.Option("--config", hidden=True)]
+
+
+def hand_down(path: Path | None) -> None:
+    """Makes a --config given before a subcommand that subcommand's default."""
+    if path:
+        os.environ[CONFIG_VARIABLE] = str(path)
 
 
 def read_config(path: Path | None) -> "Config":
