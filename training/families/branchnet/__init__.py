@@ -104,7 +104,7 @@ class BranchNet(Family):
     def _by_block(
         self, frame: pd.DataFrame, use: Callable[[Activations, np.ndarray, slice], Result]
     ) -> list[Result]:
-        """Call `use` with each block's activations, its inputs, and those of its rows that are not padding."""
+        """Call `use` with each block's activations, its inputs, and the rows that are not padding."""
         columns, spans = self.encoder.read(frame), list(self.spans.values())
 
         def run(starts: range) -> list[Result]:

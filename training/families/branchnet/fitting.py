@@ -28,7 +28,10 @@ def fit_weights(
     columns = encoder.read(dataset.frame)
     classes = len(dataset.classes)
 
-    lessons = [_lesson(dataset, encoder, columns, member, settings) for member in members]
+    lessons = [
+        _lesson(dataset, encoder, columns, member, settings, settings.varied_trees and position % 2 == 1)
+        for position, member in enumerate(members)
+    ]
     targets = np.zeros((len(dataset), len(members), classes), dtype=np.float32)
     held_out = np.zeros((len(dataset), len(members)), dtype=bool)
     for position, (member, taught) in enumerate(zip(members, _run(job, teach, lessons, 0.0), strict=True)):
@@ -81,7 +84,12 @@ def _with_synthetic_rows(job: Job) -> tuple[Dataset, list[Member]]:
 
 
 def _lesson(
-    dataset: Dataset, encoder: Encoder, columns: list[np.ndarray], member: Member, settings: Settings
+    dataset: Dataset,
+    encoder: Encoder,
+    columns: list[np.ndarray],
+    member: Member,
+    settings: Settings,
+    random_splits: bool,
 ) -> Lesson:
     by_name = dict(zip(encoder.codes, columns, strict=True))
     values = np.empty((len(member.train), len(member.features)), dtype=np.float32)
@@ -89,7 +97,13 @@ def _lesson(
         values[:, position] = by_name[feature.name][member.train].astype(np.float64).clip(-1e30, 1e30)
     categorical = [position for position, feature in enumerate(member.features) if feature.kind == "category"]
     return Lesson(
-        values, categorical, dataset.labels[member.train], len(dataset.classes), member.seed, settings
+        values,
+        categorical,
+        dataset.labels[member.train],
+        len(dataset.classes),
+        member.seed,
+        random_splits,
+        settings,
     )
 
 

@@ -49,6 +49,7 @@ def train_crew(crew: Crew) -> tuple[Weights, list[Curve]]:
         curves = [Curve([], []) for _ in rates]
         least_loss, best_epoch, best = np.inf, 0, averaged.export(crew.centre)
         for epoch in range(settings.epochs):
+            optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - epoch / settings.epochs)
             batches = np.array_split(shuffler.permutation(rows), -(-len(rows) // settings.batch))
             train = sum(_step(crew, batch, network, averaged, optimiser) for batch in batches) / len(batches)
             totals, sizes = _held_out_loss(crew, watched, averaged)
@@ -72,9 +73,9 @@ def _step(
     optimiser.zero_grad()
     (-(targets * log_probabilities).sum() / len(rows)).backward()
     with torch.no_grad():
-        for weights, strength in ((network.first, settings.input_l1), (network.pairs, settings.pair_l1)):
+        for weights in (network.first, network.pairs):
             assert weights.grad is not None
-            weights.grad.add_(weights.sign(), alpha=strength)
+            weights.grad.add_(weights.sign(), alpha=settings.l1)
         optimiser.step()
         for kept, trained in zip(averaged.parameters(), network.parameters(), strict=True):
             kept.lerp_(trained, 1 - settings.averaging)

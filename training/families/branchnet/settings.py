@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FEW_ROWS, MANY_ROWS = 4_000, 150_000
+# A setting is given at these numbers of examples, and runs geometrically between them.
+SIZES = (400, 3_500, 150_000)
+LARGE = 25_000
 
 
 @dataclass(frozen=True)
@@ -20,42 +22,46 @@ class Settings:
     patience: int
     learning_rate: float
     weight_decay: float
-    input_l1: float
-    pair_l1: float
+    # On the weights of the inputs and of the pairs.
+    l1: float
     # How slowly the kept weights follow the trained ones.
     averaging: float
     # The teacher's share of each target.
     soft_share: float
     trees: int
     tree_rate: float
+    tree_sample: float
     leaves: int
     leaf_rows: int
+    leaf_l2: float
+    # Whether every other member's teacher splits at random thresholds, which makes the members differ more.
+    varied_trees: bool
 
 
 def settings_for(rows: int) -> Settings:
-    size = float(np.clip(np.log(rows / FEW_ROWS) / np.log(MANY_ROWS / FEW_ROWS), 0, 1))
+    def scaled(*values: float) -> float:
+        return float(np.exp(np.interp(np.log(rows), np.log(SIZES), np.log(values))))
 
-    def between(few: float, many: float) -> float:
-        return few * (many / few) ** size
-
-    members = 8 if size < 0.5 else 4
+    large = rows >= LARGE
     return Settings(
-        members=members,
-        crew_size=8 if size < 0.5 else 2,
-        bins=round(between(6, 16)),
-        hidden=8 * round(between(4, 8)),
-        vector=4 * round(between(2, 4)),
-        batch=min(64 * round(between(4, 8)), max(rows // 4, 16)),
-        epochs=round(between(40, 8)),
-        patience=round(between(6, 2)),
-        learning_rate=between(6e-3, 3e-3),
-        weight_decay=0.01,
-        input_l1=between(1e-4, 2e-6),
-        pair_l1=between(1e-4, 2e-6),
-        averaging=1 - between(0.03, 0.004) if rows > 1000 else 0.9,
-        soft_share=between(0.9, 0.5),
-        trees=round(between(150, 150) * min(1, rows / 3000) ** 0.5),
-        tree_rate=between(0.06, 0.08),
-        leaves=round(between(12, 24)) if rows > 1000 else 6,
-        leaf_rows=round(between(20, 100)) if rows > 1000 else 10,
+        members=4 if large else 8,
+        crew_size=2 if large else 8,
+        bins=round(scaled(6, 6, 8)),
+        hidden=8 * round(scaled(4, 4, 6)),
+        vector=8,
+        batch=min(round(scaled(96, 256, 512)), rows // 4),
+        epochs=round(scaled(30, 30, 4)),
+        patience=6,
+        learning_rate=scaled(1.5e-2, 8e-3, 5e-3),
+        weight_decay=scaled(0.01, 0.01, 0.3),
+        l1=scaled(1e-3, 1e-4, 2e-6),
+        averaging=1 - scaled(0.1, 0.03, 0.01),
+        soft_share=scaled(0.9, 0.9, 0.6),
+        trees=round(scaled(100, 150, 90)),
+        tree_rate=scaled(0.1, 0.06, 0.14),
+        tree_sample=scaled(0.8, 0.8, 0.5),
+        leaves=round(scaled(6, 12, 24)),
+        leaf_rows=min(round(scaled(10, 20, 100)), rows // 12),
+        leaf_l2=scaled(1, 1, 10),
+        varied_trees=not large,
     )

@@ -17,6 +17,7 @@ class Lesson:
     labels: np.ndarray
     classes: int
     seed: int
+    random_splits: bool
     settings: Settings
 
 
@@ -30,10 +31,11 @@ def teach(lesson: Lesson) -> np.ndarray:
         "learning_rate": settings.tree_rate,
         "num_leaves": settings.leaves,
         "min_data_in_leaf": settings.leaf_rows,
-        "feature_fraction": 0.4,
-        "bagging_fraction": 0.8,
+        # A tree needs a few features at once to find an interaction.
+        "feature_fraction": float(np.clip(3 / lesson.values.shape[1], 0.4, 1)),
+        "bagging_fraction": settings.tree_sample,
         "bagging_freq": 1,
-        "lambda_l2": 1.0,
+        "lambda_l2": settings.leaf_l2,
         "max_bin": 63,
         "seed": lesson.seed,
         # One thread gives the same trees on every machine. Members are taught side by side instead.
@@ -42,6 +44,10 @@ def teach(lesson: Lesson) -> np.ndarray:
         "force_col_wise": True,
         "verbosity": -1,
     }
+    if lesson.random_splits:
+        # Each such tree learns less, so it takes a longer step.
+        parameters |= {"extra_trees": True, "learning_rate": 2 * settings.tree_rate}
+        parameters |= {"max_cat_to_onehot": 64, "min_data_per_group": 20}
     rows = lightgbm.Dataset(lesson.values, lesson.labels, categorical_feature=lesson.categorical)
     trees = lightgbm.train(parameters, rows, num_boost_round=settings.trees)
     predicted = np.asarray(trees.predict(lesson.values, num_threads=1), dtype=np.float32)
