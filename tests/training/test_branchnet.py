@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import combinations
 from math import comb
@@ -93,6 +94,14 @@ def test_it_learns_an_interaction_between_branches():
 
     predicted = fit_model(Recipe(), crossed(0)).predict(crossed(1).frame).argmax(axis=1)
     assert (predicted == crossed(1).labels).mean() > 0.9
+
+
+def test_crews_trained_side_by_side_equal_crews_trained_in_turn(monkeypatch, dataset):
+    monkeypatch.setattr("training.families.branchnet.settings.LARGE", len(dataset))
+    model = fit_model(Recipe(), dataset)
+    with ThreadPoolExecutor(1) as executor:
+        assert fit_model(Recipe(), dataset, executor=executor).to_bytes() == model.to_bytes()
+    assert len(model.curves) == 4
 
 
 def test_scoring_imports_no_training_library(model, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -26,50 +27,19 @@ def fit_weights(
 ) -> tuple[Weights, list[Curve]]:
     dataset, members = _with_synthetic_rows(job)
     columns = encoder.read(dataset.frame)
-    classes = len(dataset.classes)
-
-    lessons = [
-        _lesson(dataset, encoder, columns, member, settings, settings.varied_trees and position % 2 == 1)
-        for position, member in enumerate(members)
-    ]
-    targets = np.zeros((len(dataset), len(members), classes), dtype=np.float32)
-    held_out = np.zeros((len(dataset), len(members)), dtype=bool)
-    for position, (member, taught) in enumerate(zip(members, _run(job, teach, lessons, 0.0), strict=True)):
-        truth = np.eye(classes)[dataset.labels[member.train]]
-        targets[member.train, position] = settings.soft_share * taught + (1 - settings.soft_share) * truth
-        held_out[member.held_out, position] = True
-    del lessons
-
-    inputs = np.empty((len(dataset), encoder.width), dtype=np.float32)
-    for start in range(0, len(dataset), ENCODING_BATCH):
-        rows = slice(start, start + ENCODING_BATCH)
-        inputs[rows] = encoder.expand([column[rows] for column in columns]).T
-    centre = inputs.mean(axis=0, dtype=np.float64).astype(np.float32)
-    inputs -= centre
+    targets = _targets(job, dataset, members, dict(zip(encoder.codes, columns, strict=True)), settings)
+    inputs, centre, varies = _inputs(encoder, columns)
     # An input that never varied would keep its random weights, and move scores once it did vary.
-    usable = np.array([_inputs_of(member, encoder) for member in members]) & (np.ptp(inputs, axis=0) > 0)
+    usable = np.array([_inputs_of(member, encoder) & varies for member in members])
+    held_out = np.column_stack([np.isin(np.arange(len(dataset)), member.held_out) for member in members])
 
-    groups = [
-        slice(start, start + settings.crew_size) for start in range(0, len(members), settings.crew_size)
-    ]
-    crews = [
-        Crew(
-            inputs,
-            centre,
-            spans,
-            dataset.labels,
-            np.ascontiguousarray(targets[:, group]),
-            held_out[:, group],
-            usable[group],
-            members[group.start].seed,
-            settings,
-        )
-        for group in groups
-    ]
-    trained = _run(job, train_crew, crews, 0.5)
-    return Weights.join([weights for weights, _ in trained]), [
-        curve for _, curves in trained for curve in curves
-    ]
+    crews = []
+    for first in range(0, len(members), settings.crew_size):
+        crew = slice(first, first + settings.crew_size)
+        own = targets[:, crew].copy(), held_out[:, crew], usable[crew], members[first].seed
+        crews.append(Crew(inputs, centre, spans, dataset.labels, *own, settings))
+    weights, curves = zip(*_run(job, train_crew, crews, done=0.5), strict=True)
+    return Weights.join(weights), list(chain(*curves))
 
 
 def _with_synthetic_rows(job: Job) -> tuple[Dataset, list[Member]]:
@@ -83,28 +53,39 @@ def _with_synthetic_rows(job: Job) -> tuple[Dataset, list[Member]]:
     return dataset, members
 
 
-def _lesson(
-    dataset: Dataset,
-    encoder: Encoder,
-    columns: list[np.ndarray],
-    member: Member,
-    settings: Settings,
-    random_splits: bool,
-) -> Lesson:
-    by_name = dict(zip(encoder.codes, columns, strict=True))
-    values = np.empty((len(member.train), len(member.features)), dtype=np.float32)
-    for position, feature in enumerate(member.features):
-        values[:, position] = by_name[feature.name][member.train].astype(np.float64).clip(-1e30, 1e30)
-    categorical = [position for position, feature in enumerate(member.features) if feature.kind == "category"]
-    return Lesson(
-        values,
-        categorical,
-        dataset.labels[member.train],
-        len(dataset.classes),
-        member.seed,
-        random_splits,
-        settings,
-    )
+def _targets(
+    job: Job, dataset: Dataset, members: list[Member], columns: dict[str, np.ndarray], settings: Settings
+) -> np.ndarray:
+    """Each member's blend of its teacher's probabilities and the labels: (rows, members, classes)."""
+    classes, lessons = len(dataset.classes), []
+    for position, member in enumerate(members):
+        values = np.empty((len(member.train), len(member.features)), dtype=np.float32)
+        for place, feature in enumerate(member.features):
+            values[:, place] = columns[feature.name][member.train].astype(float).clip(-1e30, 1e30)
+        categorical = [place for place, feature in enumerate(member.features) if feature.kind == "category"]
+        labels, random_splits = dataset.labels[member.train], settings.varied_trees and position % 2 == 1
+        lessons.append(Lesson(values, categorical, labels, classes, member.seed, random_splits, settings))
+
+    targets = np.zeros((len(dataset), len(members), classes), dtype=np.float32)
+    for position, taught in enumerate(_run(job, teach, lessons, done=0.0)):
+        rows = members[position].train
+        truth = np.eye(classes)[dataset.labels[rows]]
+        targets[rows, position] = settings.soft_share * taught + (1 - settings.soft_share) * truth
+    return targets
+
+
+def _inputs(encoder: Encoder, columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The encoded examples in half precision, to save memory; each input's mean; and whether it varies."""
+    inputs = np.empty((len(columns[0]), encoder.width), dtype=np.float16)
+    totals, varies = np.zeros(encoder.width), np.zeros(encoder.width, dtype=bool)
+    first = encoder.expand([column[:1] for column in columns])
+    for start in range(0, len(inputs), ENCODING_BATCH):
+        rows = slice(start, start + ENCODING_BATCH)
+        block = encoder.expand([column[rows] for column in columns])
+        inputs[rows] = block.T
+        totals += block.sum(axis=1)
+        varies |= (block != first).any(axis=1)
+    return inputs, (totals / len(inputs)).astype(np.float32), varies
 
 
 def _inputs_of(member: Member, encoder: Encoder) -> np.ndarray:

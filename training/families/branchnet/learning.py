@@ -20,7 +20,7 @@ MOST_EVALUATED = 40_000
 
 @dataclass(frozen=True)
 class Crew:
-    inputs: np.ndarray  # (rows, inputs), less `centre`
+    inputs: np.ndarray  # (rows, inputs)
     centre: np.ndarray
     spans: list[slice]
     labels: np.ndarray
@@ -30,6 +30,9 @@ class Crew:
     usable: np.ndarray  # (members, inputs)
     seed: int
     settings: Settings
+
+    def batch(self, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.inputs[rows]).float().sub_(torch.tensor(self.centre))
 
 
 def train_crew(crew: Crew) -> tuple[Weights, list[Curve]]:
@@ -51,10 +54,10 @@ def train_crew(crew: Crew) -> tuple[Weights, list[Curve]]:
         for epoch in range(settings.epochs):
             optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - epoch / settings.epochs)
             batches = np.array_split(shuffler.permutation(rows), -(-len(rows) // settings.batch))
-            train = sum(_step(crew, batch, network, averaged, optimiser) for batch in batches) / len(batches)
+            train = np.mean([_step(crew, batch, network, averaged, optimiser) for batch in batches], axis=0)
             totals, sizes = _held_out_loss(crew, watched, averaged)
             for member, curve in enumerate(curves):
-                curve.train.append(float(np.asarray(train)[member]))
+                curve.train.append(float(train[member]))
                 curve.validation.append(float(totals[member] / max(sizes[member], 1)))
             if totals.sum() < least_loss:
                 least_loss, best_epoch, best = totals.sum(), epoch, averaged.export(crew.centre)
@@ -69,7 +72,7 @@ def _step(
     """Learn from one batch. Returns each member's log-loss on the true labels."""
     settings = crew.settings
     targets = torch.from_numpy(crew.targets[rows]).permute(1, 2, 0)
-    log_probabilities = network(torch.from_numpy(crew.inputs[rows]))
+    log_probabilities = network(crew.batch(rows))
     optimiser.zero_grad()
     (-(targets * log_probabilities).sum() / len(rows)).backward()
     with torch.no_grad():
@@ -86,7 +89,7 @@ def _step(
 def _held_out_loss(crew: Crew, rows: np.ndarray, network: Network) -> tuple[np.ndarray, np.ndarray]:
     """Each member's total log-loss on those of the rows that are in its fold, and their number."""
     batches = np.array_split(rows, -(-len(rows) // EVALUATION_BATCH))
-    losses = [_losses(network(torch.from_numpy(crew.inputs[batch])), crew.labels[batch]) for batch in batches]
+    losses = [_losses(network(crew.batch(batch)), crew.labels[batch]) for batch in batches]
     held_out = crew.held_out[rows].T
     return (np.concatenate(losses, axis=1) * held_out).sum(axis=1), held_out.sum(axis=1)
 
