@@ -15,15 +15,15 @@ class Worker(Section):
     schedule: str = "0 2 * * *"
     time_zone: str = "UTC"
     # The worker ends a run that takes longer, so that a hung one cannot block later nights.
-    timeout_hours: float = Field(6, gt=0)
+    timeout_hours: float = Field(default=6, gt=0)
     # How long after a run was due `scorer status` starts to call the list stale.
-    grace_hours: float = Field(6, ge=0, le=24 * 366)
+    grace_hours: float = Field(default=6, ge=0, le=24 * 366)
     # What goes to SCORER_WEBHOOK_URL. The address is a secret, so it is not part of the config.
     notify: Literal["problems", "every_run"] = "problems"
     # How long old runs' detail and losing candidates are kept.
-    keep_days: int = Field(90, ge=1, le=36_500)
+    keep_days: int = Field(default=90, ge=1, le=36_500)
     # How many former champions of each checkpoint stay available for a rollback, however old.
-    keep_champions: int = Field(3, ge=1, le=10_000)
+    keep_champions: int = Field(default=3, ge=1, le=10_000)
 
     @field_validator("schedule")
     @classmethod
