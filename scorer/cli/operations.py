@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scorer.cli.options import ConfigPath, read_config
+from scorer.cli.options import ConfigPath, UnusedConfig, read_config
 from scorer.database.cluster import private_cluster
 from scorer.database.connection import open_database
 from scorer.terminal import say
@@ -81,7 +81,7 @@ def as_json(status: "Status") -> str:
 def status(
     json_wanted: Annotated[bool, typer.Option("--json", help="Print JSON, for a monitoring tool.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 for open alerts too.")] = False,
-    _config: Annotated[str | None, typer.Option("--config", hidden=True)] = None,
+    _config: UnusedConfig = None,
 ) -> None:
     """Show the last run, its age and open alerts.
 

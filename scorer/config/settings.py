@@ -22,7 +22,7 @@ class ModelSettings(Recipe):
     challengers: tuple[str, ...] = ()
     protected_inputs: bool = False
     # Past this, training takes a fixed sample of students, which bounds a night's time and memory.
-    max_examples: int = Field(300_000, ge=1_000)
+    max_examples: int = Field(default=300_000, ge=1_000)
     # The address of a Dask scheduler.
     scheduler: str | None = None
 
@@ -41,7 +41,7 @@ class ListSettings(Section):
     per: Literal["overall", "adviser", "programme"] = "overall"
     # The column that names a student's programme.
     programme: str | None = None
-    reasons: int = Field(3, ge=1, le=10)
+    reasons: int = Field(default=3, ge=1, le=10)
     # Each band reaches down to this share of the students, counted from the highest risk.
     bands: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(
         min_length=1,

@@ -25,7 +25,7 @@ class RecordedTarget(Section):
     at_risk: str
     # For a numeric mark: the lowest mark of each class after the first, with `classes` in rising order.
     cuts: tuple[float, ...] = ()
-    checkpoints: tuple[Checkpoint, ...] = Field((Checkpoint(name="entry"),), min_length=1)
+    checkpoints: tuple[Checkpoint, ...] = Field(default=(Checkpoint(name="entry"),), min_length=1)
 
     @property
     def checkpoint_names(self) -> tuple[str, ...]:
@@ -42,11 +42,11 @@ class PersistenceTarget(Section):
 
     kind: Literal["persistence"]
     # How many required terms ahead the label looks.
-    horizon: int = Field(2, ge=1, le=24)
+    horizon: int = Field(default=2, ge=1, le=24)
     # Keep scoring a student who enrols again after an award.
     further_study: bool = False
     # The branch of what the history itself tells: terms attended, gaps, season and programme changes.
-    history_branch: str = Field("academic", min_length=1)
+    history_branch: str = Field(default="academic", min_length=1)
 
     @property
     def checkpoint_names(self) -> tuple[str, ...]:

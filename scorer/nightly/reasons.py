@@ -58,19 +58,16 @@ class Wording:
             ]
             # A template that quotes a missing value falls back on the plain form.
             text = pc.coalesce(_join(*parts, pc.utf8_slice_codeunits(value, 0, 0)), text)
-        when, typical = (
-            "",
-            "" if self.typical is None else f"; typical is {shown(pd.Series([self.typical]))[0]}",
-        )
-        if self.from_last_term:
-            # A summer's figures are not to be measured against a full term's.
-            optional = facts[AFTER_OPTIONAL_TERM].to_numpy()[rows] == 1
-            when = pc.if_else(optional, "in an optional term, ", "in their previous term, ")
-            typical = pc.if_else(optional, "", typical)
-        missing = "none from an earlier term" if self.from_last_term else "not recorded"
-        return _join(when, text, self._past(facts, rows, value), typical).fill_null(
-            f"{self.label}: {missing}"
-        )
+        text = _join(text, self._past(facts, rows, value), _beside(self.typical))
+        if not self.from_last_term:
+            return text.fill_null(f"{self.label}: not recorded")
+        text = _join("in their previous term, ", text)
+        if self.past and self.typical_past is not None:
+            # A summer's two units are not to be measured against a full term's.
+            average = self._shown(facts, self.past, rows)
+            overall = _join(f"{self.label}: an average of ", average, " so far", _beside(self.typical_past))
+            text = pc.if_else(facts[AFTER_OPTIONAL_TERM].to_numpy()[rows] == 1, overall, text)
+        return text.fill_null(f"{self.label}: none from their previous term")
 
     def _past(self, facts: pd.DataFrame, rows: np.ndarray, value: pa.Array) -> pa.Array | str:
         """Earlier terms are told only where they differ from what the latest value suggests."""
@@ -159,6 +156,10 @@ def shown(values: pd.Series, labels: Mapping[str, str] | None = None) -> pa.Arra
         folded = {code.casefold(): label for code, label in (labels or {}).items()}
         texts = pa.array([folded.get(code.casefold(), code) for code in distinct], pa.string())
     return texts.take(pa.array(codes, mask=codes < 0))
+
+
+def _beside(typical: float | None) -> str:
+    return "" if typical is None else f"; typical is {shown(pd.Series([typical]))[0]}"
 
 
 def _join(*parts: pa.Array | str) -> pa.Array:
