@@ -78,21 +78,21 @@ def multiplied(dataset, seed):
 
 def leak(data):
     """The same CNN and the same copies, made before the split (wrong) and after it (right)."""
-    dataset, cnn = DATA_SETS[data](), [family("cnn", augmentation="none")]
+    dataset, network = DATA_SETS[data](), [family("cnn", augmentation="none")]
     everything = multiplied(dataset, 0)
     strangers = replace(everything, students=np.arange(len(everything)).astype(str))
-    report(f"{data}, copied before the split", stratified_splits(strangers, LEAK_SPLITS), cnn)
+    report(f"{data}, copied before the split", stratified_splits(strangers, LEAK_SPLITS), network)
 
     def copied_after(split, steps):
         train, test = split.examples(steps)
         return multiplied(train, 0), test
 
     honest = [Split(one.name, partial(copied_after, one)) for one in stratified_splits(dataset, LEAK_SPLITS)]
-    report(f"{data}, copied after the split", honest, cnn)
+    report(f"{data}, copied after the split", honest, network)
 
 
-def cnn_and_fusion(data, *more):
-    compare(data, family("cnn", augmentation="none"), family("cnn"), family("fusion"), *more)
+def cnn(data, *more):
+    compare(data, family("cnn", augmentation="none"), family("cnn"), *more)
 
 
 EXPERIMENTS = {
@@ -110,8 +110,8 @@ EXPERIMENTS = {
         family("attention-lstm", augmentation="none", ensemble="mean"),
         *baselines("knn decision-tree svc naive-bayes random-forest mlp"),
     ),
-    "cnn-xapi": lambda: cnn_and_fusion("xapi", narrow_cnn()),
-    **{f"cnn-{data}": partial(cnn_and_fusion, data) for data in DATA_SETS if data.startswith(("uci", "wou"))},
+    "cnn-xapi": lambda: cnn("xapi", narrow_cnn(), family("fusion")),
+    **{f"cnn-{data}": partial(cnn, data) for data in DATA_SETS if data.startswith(("uci", "wou"))},
     "leak": lambda: leak("xapi"),
     "multiview": lambda: compare("xapi", family("multiview"), family("multiview", augmentation="none")),
 }

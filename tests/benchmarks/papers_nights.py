@@ -2,15 +2,16 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from scorer.database.connection import connect
-from scorer.loading import load_file, load_table, read_table
+from scorer.loading import load_table, read_table
 from scorer.presets import preset_config, preset_text
 from tests.benchmarks.timing import time_scorer
-from tests.monitored import MIDFIELD_FILES
+from tests.monitored import midfield_records
 from tests.servers import temporary_databases
 from tests.shared_data import DATA_DIR
 from training.families import family_names
@@ -18,23 +19,23 @@ from training.families import family_names
 CURRENT_PER_CHECKPOINT = 200
 
 
-def load_portalegre(connection, config):
+def load_portalegre(url):
     """Some students are made current at each checkpoint, so that the night trains all three models."""
+    config = preset_config("portalegre")
     table = read_table(config, "students", DATA_DIR / "portalegre/data.csv")
     order = np.random.default_rng(0).permutation(table.index)
     for position, checkpoint in enumerate(config.target.checkpoints):
         rows = order[position * CURRENT_PER_CHECKPOINT :][:CURRENT_PER_CHECKPOINT]
         later = [name for name in config.columns if not config.is_known(name, checkpoint.name)]
         table.loc[rows, [config.target.column, *later]] = None
-    load_table(connection, config, "students", table, "Portalegre")
+    with connect(url) as connection:
+        load_table(connection, config, "students", table, "Portalegre")
 
 
-def load_midfield(connection, config):
-    for kind, file in MIDFIELD_FILES.items():
-        load_file(connection, config, kind, DATA_DIR / "midfield/b" / file)
-
-
-NIGHTS = {"portalegre": (load_portalegre, []), "midfield": (load_midfield, ["--as-of", "2016-12-31"])}
+NIGHTS = {
+    "portalegre": (load_portalegre, []),
+    "midfield": (partial(midfield_records, college="b"), ["--as-of", "2016-12-31"]),
+}
 SUMMARY = """
     SELECT checkpoint, examples, (metrics ->> 'log_loss')::float,
         (SELECT count(*) FROM student_risk.current_scores AS s WHERE s.checkpoint = versions.checkpoint)
@@ -47,8 +48,7 @@ def main(preset="portalegre", *families):
     with temporary_databases() as databases, tempfile.TemporaryDirectory() as folder:
         Path(folder, "scorer.toml").write_text(preset_text(preset), encoding="utf-8")
         loaded = databases.new()
-        with connect(loaded) as connection:
-            load(connection, preset_config(preset))
+        load(loaded)
         for family in families or family_names():
             url = databases.new(copy_of=loaded)
             timing = time_scorer("run", "--family", family, *options, url=url, folder=folder)

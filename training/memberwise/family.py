@@ -89,7 +89,8 @@ class MemberwiseFamily(Family):
 class NetworkFamily(MemberwiseFamily):
     """A family whose member is one network. A subclass names the network and its schedule."""
 
-    network: ClassVar[Callable[[Layout], Network]]
+    # Builds an untrained network from a `Layout`.
+    network: ClassVar[Callable[..., Network]]
     schedule: ClassVar[Schedule]
 
     @classmethod

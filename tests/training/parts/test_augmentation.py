@@ -1,0 +1,74 @@
+"""Synthetic examples resemble real ones, and are made from a member's training rows alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.training.planted import planted
+from training.family import Job
+from training.members import plan_members
+from training.metrics import auc
+from training.model import fit_model
+from training.parts.augmentation import METHODS, augment, swarm
+from training.recipe import Recipe
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_synthetic_examples_keep_the_classes_the_ranges_and_the_signal(method):
+    real = planted(500)
+    real.frame["noise"] = np.nan
+    made = augment(real, method, seed=0)
+
+    np.testing.assert_array_equal(np.bincount(made.labels), np.bincount(real.labels))
+    assert made.frame.dtypes.equals(real.frame.dtypes)
+    assert made.frame["noise"].isna().all()
+    assert made.frame["grade"].between(real.frame["grade"].min(), real.frame["grade"].max()).all()
+    assert made.frame["grade"].std() == pytest.approx(real.frame["grade"].std(), rel=0.3)
+    assert made.frame["grade_change"].isna().mean() == pytest.approx(0.1, abs=0.08)
+    assert (made.frame["fees"] == "late").mean() == pytest.approx(0.3, abs=0.12)
+    assert len(made.frame.merge(real.frame)) == 0
+    signals = [auc(part.labels == 0, -part.frame["grade"].to_numpy()) for part in (made, real)]
+    assert signals[0] == pytest.approx(signals[1], abs=0.1)
+
+
+@pytest.mark.parametrize(("method", "name"), [("cvae", "grade"), ("cvae", "fees"), ("gan", "fees")])
+def test_one_column_of_either_kind_is_enough(method, name):
+    real = planted(60)
+    features = tuple(feature for feature in real.features if feature.name == name)
+    made = augment(replace(real, frame=real.frame[[name]], features=features), method, seed=0)
+    assert made.frame[name].isin(real.frame[name]).all()
+    assert made.frame[name].nunique() > 1
+
+
+def test_a_members_parts_never_see_its_held_out_rows():
+    real, folds = planted(200), np.arange(200) % 2
+    changed = replace(real, frame=real.frame.copy(), labels=np.where(folds == 0, 0, real.labels))
+    changed.frame.loc[folds == 0, ["grade", "logins", "noise"]] = 1000.0
+    recipe = Recipe(selection="both", augmentation="noise").with_parts({})
+    first, second = (
+        plan_members(Job(data, (), recipe, lambda share: None), folds) for data in (real, changed)
+    )
+
+    assert first[0].features == second[0].features
+    pd.testing.assert_frame_equal(first[0].synthetic.frame, second[0].synthetic.frame)
+    assert not first[1].synthetic.frame.equals(second[1].synthetic.frame)
+
+
+def test_the_default_family_takes_every_part_at_once():
+    recipe = Recipe(scaling="robust", selection="both", augmentation="noise", ensemble="weighted")
+    unseen = planted(500, seed=1)
+    assert auc(unseen.labels == 0, fit_model(recipe, planted(400)).predict(unseen.frame)[:, 0]) > 0.82
+
+
+def test_the_swarm_beats_a_random_search_of_the_same_length():
+    def cost(position):
+        return np.abs(position - [0.2, 0.9, 0.6, 0.35]).sum()
+
+    found, random = [], []
+    for seed in range(10):
+        generator = np.random.default_rng(seed)
+        found.append(cost(swarm.minimise(cost, 4, tuna=10, rounds=30, generator=generator)))
+        random.append(min(map(cost, generator.random((300, 4)))))
+    assert np.mean(found) < np.mean(random) / 2
