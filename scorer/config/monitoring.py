@@ -11,6 +11,6 @@ class Monitoring(Section):
     # Codes of terms that look incomplete but really were so. Their labels are used, and no alert is raised.
     complete_terms: tuple[str, ...] = ()
     # The least drift that raises an alert, in standard deviations.
-    drift_shift: float = Field(0.25, gt=0)
+    drift_shift: float = Field(default=0.25, gt=0)
     # The least gap between a group's rate and the rest's that raises an alert.
-    fairness_gap: float = Field(0.05, gt=0, lt=1)
+    fairness_gap: float = Field(default=0.05, gt=0, lt=1)

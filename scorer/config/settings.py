@@ -32,7 +32,7 @@ class ModelSettings(Recipe):
 
     def recipe(self, family: str | None = None) -> Recipe:
         parts = {name: getattr(self, name) for name in Recipe.model_fields}
-        return Recipe(**parts | {"family": family or self.family})
+        return Recipe.model_validate(parts | {"family": family or self.family})
 
 
 class ListSettings(Section):
