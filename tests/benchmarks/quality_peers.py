@@ -1,5 +1,6 @@
 """The product's default model and its peers. Each maps training examples and a frame to probabilities."""
 
+import warnings
 from copy import deepcopy
 
 import numpy as np
@@ -80,7 +81,9 @@ def ebm(train, frame, threads):
 
     known, unknown = _tables(train, frame)
     model = ExplainableBoostingClassifier(outer_bags=4, n_jobs=threads)
-    return model.fit(known, train.labels).predict_proba(unknown)
+    # Its warnings are about its plots.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return model.fit(known, train.labels).predict_proba(unknown)
 
 
 def tabm(train, frame, threads):

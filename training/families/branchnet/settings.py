@@ -46,7 +46,7 @@ def settings_for(rows: int) -> Settings:
     return Settings(
         members=4 if large else 8,
         crew_size=2 if large else 8,
-        bins=round(scaled(6, 6, 8)),
+        bins=round(scaled(12, 8, 8)),
         hidden=8 * round(scaled(4, 4, 6)),
         vector=8,
         batch=min(round(scaled(96, 256, 512)), rows // 4),
