@@ -17,6 +17,8 @@ from tests.servers import temporary_databases
 # B's records begin in 1988 with first-years alone, so its first decade is no steady college.
 FIRST_YEAR = 2000
 CONFIG = preset_config("midfield")
+# Enough for a model whose drift can be watched, and quick to train.
+CONFIG = CONFIG.model_copy(update={"model": CONFIG.model.model_copy(update={"max_examples": 10_000})})
 
 
 def checkpoint_days(records):
