@@ -181,6 +181,8 @@ def load(
 
 def print_report(report: "LoadReport") -> None:
     say(report.summary)
+    if report.assumed_kind:
+        say(f'  The file gives no kind, so every row is read as "{report.assumed_kind}".')
     notes = {
         "Not in the file, so left as stored": report.absent,
         "Not in the config, so not stored": report.ignored,

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from scorer.config.spelling import header_key, nearest, tidy
 from scorer.errors import ScorerError
@@ -20,6 +20,9 @@ class Wanted:
     optional: tuple[tuple[str, ...], ...] = ()
     # Read the other columns too, under their own headers.
     others: bool = False
+    # Other headers that will do for a name, in a file that the `telltale` column shows to be of this kind.
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    telltale: str = ""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -45,9 +48,11 @@ def match_headers(
         named = set(map(header_key, names))
         names += [tidy(header) for header in headers if header_key(header) not in {*named, ""}]
 
+    aliases = wanted.aliases if places[header_key(wanted.telltale)] else {}
     positions, faults = {}, []
     for name in dict.fromkeys(names):
-        alike = places[header_key(name)]
+        spellings = (name, *aliases.get(name, ()))
+        alike = next(filter(None, (places[header_key(spelling)] for spelling in spellings)), [])
         found = [place for place in alike if tidy(headers[place]) == tidy(name)] or alike
         if len(found) > 1:
             faults.append(f'columns {found[0] + 1} and {found[1] + 1} are both headed "{name}". Rename one.')

@@ -55,12 +55,23 @@ def wanted_columns(config: Config, kind: str) -> Wanted:
         case "outcomes" if outcomes.years_to_award:
             return Wanted((outcomes.student_id, *outcomes.term_code, *outcomes.years_to_award))
         case "outcomes":
-            keys = (outcomes.student_id, *outcomes.term_code)
-            if outcomes.default_kind:
-                return Wanted(keys, ((outcomes.kind,), (outcomes.known_on,)))
-            return Wanted((*keys, outcomes.kind), ((outcomes.known_on,),))
+            return outcome_columns(config)
         case _:
-            return Wanted((layouts.advisers.student_id, layouts.advisers.adviser))
+            advisers = layouts.advisers
+            aliases = {advisers.student_id: (layouts.students.student_id,)}
+            return Wanted((advisers.student_id, advisers.adviser), aliases=aliases, telltale=advisers.adviser)
+
+
+def outcome_columns(config: Config) -> Wanted:
+    """Withdrawals seldom come from the same system as awards, so they may be headed as other files are."""
+    layout, enrolments = config.records.outcomes, config.records.enrolments
+    keys = (layout.student_id, *layout.term_code)
+    aliases: dict[str, tuple[str, ...]] = {layout.student_id: ("student_id", enrolments.student_id)}
+    if len(layout.term_code) == len(enrolments.term_code) == 1:
+        aliases[layout.term_code[0]] = ("term_code", *enrolments.term_code)
+    if layout.default_kind:
+        return Wanted(keys, ((layout.kind,), (layout.known_on,)), aliases=aliases, telltale=layout.kind)
+    return Wanted((*keys, layout.kind), ((layout.known_on,),), aliases=aliases, telltale=layout.kind)
 
 
 def student_columns(config: Config) -> Wanted:

@@ -107,6 +107,10 @@ def load_sheet(
         implied.append(load_sheet(connection, config, "outcomes", sheet, from_source=from_source))
 
     optional = [name for group in wanted_columns(config, kind).optional for name in group]
+    outcomes = config.records.outcomes
+    if kind == "outcomes" and outcomes.kind in optional and outcomes.kind not in sheet.columns:
+        optional.remove(outcomes.kind)
+        report.assumed_kind = outcomes.default_kind
     report.absent = tuple(name for name in optional if name not in sheet.columns)
     report.ignored = sheet.ignored
     if not config.records.encoding and not (sheet.encoding or "utf").startswith("utf"):

@@ -17,6 +17,8 @@ class LoadReport:
     # The config's columns that the file lacks, and the file's that the config does not name.
     absent: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
+    # The kind given to every outcome of a file that has no column for it.
+    assumed_kind: str | None = None
     # The encoding, where it had to be guessed.
     guessed_encoding: str | None = None
     # Other kinds of record that followed from the same file.

@@ -90,6 +90,25 @@ def test_a_dry_run_counts_the_same_and_writes_nothing(loader):
     assert [row["term_code"] for row in loader.stored("enrolments")].count("2024-SP") == 2
 
 
+def test_outcomes_that_give_their_kind_may_be_headed_as_other_files_are(loader):
+    awards = {"student_id": "id", "term_code": "degree_term", "default_kind": "award"}
+    loader.configure(records={"outcomes": awards, "enrolments": {"student_id": "id", "term_code": "term"}})
+    loader.load("outcomes", "student_id,term_code,kind\n12345,2024-SP,withdrawn\n")
+    assert loader.load("outcomes", "id,term,kind\n0020001,2024-SP,transfer\n").assumed_kind is None
+    # Enrolments loaded by mistake must not become awards.
+    assert 'no column "degree_term"' in loader.refusal("outcomes", "id,term\n0012345,2024-SP\n")
+    report = loader.load("outcomes", "id,degree_term,term\n0012345,2024-SP,2023-FA\n")
+    assert (report.assumed_kind, report.absent) == ("award", ("known_on",))
+    assert [(row["term_code"], row["kind"]) for row in loader.stored("outcomes")] == [
+        ("2024-SP", kind) for kind in ("award", "transfer", "withdrawn")
+    ]
+
+
+def test_advisers_may_name_the_id_as_the_students_file_does(loader):
+    loader.configure(records={"students": {"student_id": "id"}})
+    assert loader.load("advisers", "id,adviser\n12345,ana\n").added == 1
+
+
 def test_replacing_awards_leaves_withdrawals(loader):
     loader.load("outcomes", "student_id,term_code,kind\n12345,2024-SP,award\n0020001,2024-SP,Withdrawn\n")
     loader.configure(records={"outcomes": {"default_kind": "award"}})
