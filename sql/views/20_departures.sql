@@ -41,6 +41,7 @@ WHERE
         -- A replay's future may have been loaded all along, and must not shape its list.
         WHEN run.replay THEN
             outcomes.loaded_at > run.read_at
+            OR coalesce(known_on, terms.results_on) <= run.as_of
             OR kind IN ('withdrawn', 'excluded') AND known_on IS NULL AND terms.starts_on <= run.as_of
         ELSE kind IN ('withdrawn', 'excluded') OR coalesce(known_on, terms.starts_on) <= run.today
     END

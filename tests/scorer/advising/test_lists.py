@@ -116,7 +116,9 @@ def test_a_replays_list_does_not_know_its_future(office):
     add_outcome(office, 3, "withdrawn", "summer", before_run=True)
     add_outcome(office, 4, "withdrawn", before_run=True)
     add_outcome(office, 5, "award")
-    assert office.ids("at_risk_list") == LISTED - {4, 5}
+    add_outcome(office, 6, "withdrawn", known_in=-35, before_run=True)
+    assert office.ids("at_risk_list") == LISTED - {4, 5, 6}
+    assert why_left(office)[6] == "withdrawn"
 
 
 def test_a_recorded_outcome_takes_a_student_off(office):
