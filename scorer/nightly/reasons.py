@@ -65,7 +65,7 @@ class Wording:
         if self.past and self.typical_past is not None:
             # A summer's two units are not to be measured against a full term's.
             average = self._shown(facts, self.past, rows)
-            overall = _join(f"{self.label}: an average of ", average, " so far", _beside(self.typical_past))
+            overall = _join(f"{self.label}: averaged ", average, " across terms", _beside(self.typical_past))
             text = pc.if_else(facts[AFTER_OPTIONAL_TERM].to_numpy()[rows] == 1, overall, text)
         return text.fill_null(f"{self.label}: none from their previous term")
 

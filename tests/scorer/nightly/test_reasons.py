@@ -40,6 +40,6 @@ def test_before_results_are_out_it_says_which_term_it_means():
     facts = {"x": [1.0, 2.0, np.nan], "mean": [1.0, 3.0, np.nan], AFTER_OPTIONAL_TERM: [0, 1, np.nan]}
     assert words(facts, from_last_term=True, typical=5.0, past="mean", typical_past=4.5) == [
         "in their previous term, units passed: 1; typical is 5",
-        "units passed: an average of 3 so far; typical is 4.5",
+        "units passed: averaged 3 across terms; typical is 4.5",
         "units passed: none from their previous term",
     ]
