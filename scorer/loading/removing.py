@@ -49,6 +49,11 @@ def remove_others(connection: Connection, config: Config, kind: str, sheet: Shee
         case "outcomes" if config.records.outcomes.kind not in sheet.columns:
             # A file of awards says nothing about withdrawals.
             scope = IN_STAGED_TERMS + sql.SQL(" AND kind IN (SELECT DISTINCT kind FROM pg_temp.staged)")
+        case "outcomes":
+            # Nor does one of withdrawals about awards, whose loss would turn graduates into dropouts.
+            scope = IN_STAGED_TERMS + sql.SQL(
+                " AND (kind <> 'award' OR kind IN (SELECT kind FROM pg_temp.staged))"
+            )
         case _:
             scope = IN_STAGED_TERMS
     return remove(connection, kind, scope)

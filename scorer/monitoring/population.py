@@ -56,7 +56,8 @@ def _within_calendar(
         past = cohorts.examples(checkpoint)
         leavers = records.outcomes.loc[records.outcomes["term"] == last, "student"]
         stayers = np.count_nonzero(~np.isin(past.students[past.terms == last], leavers))
-        if _collapsed(len(current), scale * stayers):
+        # The count of enrolments was judged above. This judges the share of them with an outcome.
+        if _collapsed(len(current), min(scale, sizes[term] / sizes[last]) * stayers):
             yield f"{fallen} {len(current):,} students with no outcome, against {stayers:,} {a_year_ago}"
 
     # Growth can hide missing rows from a count, but not from the share who came back.

@@ -26,12 +26,6 @@ TAKE_OFF_LIST = """
         (SELECT 'below_cut' FROM scorer.predictions
             WHERE student_id = listing.student_id AND last_run IS NULL),
         (SELECT 'unscored' FROM scorer.unscored WHERE student_id = listing.student_id),
-        -- In a replay, an outcome that was loaded all along may have become known since.
-        (
-            SELECT min(kind) FROM scorer.outcomes JOIN scorer.terms USING (term_code), scorer.runs
-            WHERE student_id = listing.student_id AND run_id = %(previous_run)s
-                AND coalesce(known_on, results_on) BETWEEN runs.as_of AND %(as_of)s
-        ),
         'not_enrolled'
     )
     FROM scorer.listings AS leaving_listing LEFT JOIN scorer.departures(%(run)s) AS leaving USING (student_id)
@@ -63,7 +57,7 @@ def write_list(run: Run, scored: list[ScoredCohort]) -> pd.Series:
     )
     copy_in(connection, sql.Identifier("tonight"), pa.Table.from_pandas(listed, preserve_index=False))
     connection.execute("ANALYZE tonight")
-    runs = {"run": run.run_id, "previous_run": run.previous_run_id, "as_of": run.summary.as_of}
+    runs = {"run": run.run_id, "previous_run": run.previous_run_id}
     connection.execute(TAKE_OFF_LIST, runs)
     connection.execute(ADD_TO_LIST, runs)
     run.summary.listed = len(listed)

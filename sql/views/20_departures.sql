@@ -29,6 +29,13 @@ JOIN scorer.open_runs AS run ON run.term_code IS NOT NULL
 WHERE
     CASE
         WHEN kind = 'award' AND NOT run.further_study THEN true
+        -- An enrolment made in advance can outlive a student, so this term's does not show a return.
+        WHEN kind = 'excluded' AND terms.starts_on < run.term_starts_on THEN NOT EXISTS (
+            SELECT FROM scorer.enrolments JOIN scorer.terms AS later USING (term_code)
+            WHERE enrolments.student_id = outcomes.student_id
+                AND later.starts_on > terms.starts_on
+                AND later.starts_on < run.term_starts_on
+        )
         -- A student who withdrew in spring and came back in summer has not left.
         ELSE terms.starts_on >= run.term_starts_on AND NOT EXISTS (
             SELECT FROM scorer.enrolments JOIN scorer.terms AS later USING (term_code)

@@ -109,6 +109,13 @@ def test_which_outcomes_are_departures(office):
     assert office.ids("at_risk_list") == LISTED - {3, 6, 8}
 
 
+def test_an_exclusion_in_an_earlier_term_holds_for_the_first_term_back(office):
+    office.query("INSERT INTO scorer.terms VALUES ('long ago', '2001-01-01', '2001-05-01', true)")
+    add_outcome(office, 1, "excluded", "past")
+    add_outcome(office, 2, "excluded", "long ago")
+    assert office.ids("at_risk_list") == LISTED - {1}
+
+
 def test_a_replays_list_does_not_know_its_future(office):
     office.query("UPDATE scorer.runs SET replay = true, as_of = as_of - 30")
     add_outcome(office, 1, "award", before_run=True)

@@ -121,6 +121,12 @@ def test_replacing_awards_leaves_withdrawals(loader):
     assert [row["kind"] for row in loader.stored("outcomes")] == ["award", "withdrawn"]
 
 
+def test_replacing_withdrawals_leaves_awards(loader):
+    loader.load("outcomes", "student_id,term_code,kind\n12345,2024-SP,award\n0020001,2024-SP,transfer\n")
+    loader.load("outcomes", "student_id,term_code,kind\n0012345,2024-SP,withdrawn\n", replace=True)
+    assert sorted(row["kind"] for row in loader.stored("outcomes")) == ["award", "withdrawn"]
+
+
 def test_replacing_students_or_terms_never_takes_the_history(loader):
     loader.load("enrolments")
     header = "student_id,region,bursary,income,entry_score\n"
