@@ -156,14 +156,15 @@ def test_significance_without_size_is_no_alert(cohorts, champion):
 
 
 def test_alerts_are_ranked_by_effect_on_the_score_and_not_by_size(cohorts, champion):
-    changed = with_tonights(cohorts, "grade_average", lambda values: np.asarray(values) - 1.5)
+    changed = with_tonights(cohorts, "work_hours", lambda values: np.asarray(values) + 12)
     changed = with_tonights(changed, "age_at_entry", lambda values: np.asarray(values) + 30)
     rows, alerts = find_drift(changed, score(changed, champion))
-    assert [alert.subject for alert in alerts][:2] == ["grade_average", "age_at_entry"]
-    found = {row.subject: row for row in rows if row.status == "alert"}
-    assert found["grade_average"].effect > 0 == found["age_at_entry"].effect
-    assert found["academic"].value > 0
-    assert found["academic"].rank > found["age_at_entry"].rank
+    assert [alert.subject for alert in alerts][:2] == ["work_hours", "age_at_entry"]
+    found = {row.subject: row for row in rows if row.status == "alert" and row.metric.endswith("shift")}
+    assert found["work_hours"].value < found["age_at_entry"].value
+    assert found["work_hours"].effect > 0 == found["age_at_entry"].effect
+    assert found["socioeconomic"].value > 0
+    assert found["socioeconomic"].rank > found["age_at_entry"].rank
 
 
 def test_a_column_that_changes_every_year_is_no_news(cohorts, champion):
