@@ -69,6 +69,8 @@ def _of_column(history: History, name: str, steps: int) -> Built:
         total[examples] += np.nan_to_num(values)
         count[examples] += ~np.isnan(values)
     summaries = {
+        # The term before an autumn is often a summer, which says little about a full load.
+        f"{name} [last required term]": history.in_step(name, history.last_required),
         f"{name} [change]": history.at(name, first) - history.at(name, first + 1),
         f"{name} [minimum]": lowest,
         mean_name(name): total / np.where(count > 0, count, np.nan),
@@ -97,10 +99,12 @@ def _of_attendance(history: History, branch: str, programme: str | None) -> Buil
             previous[step.examples] = terms
     is_new = previous < 0
     just_missed = required_before[now] - required_before[previous] - required[previous]
+    since_entry = required_before[now] - required_before[first] + 1
     yield feature(TERMS_ATTENDED, TERMS_ATTENDED), attended
+    yield feature("terms since entry", TERMS_ATTENDED), since_entry
     yield feature("optional terms attended", TERMS_ATTENDED), optional
     yield feature(PREVIOUS_TERM_OPTIONAL, TERMS_ATTENDED), np.where(is_new, np.nan, ~required[previous])
-    yield feature(TERMS_MISSED, TERMS_MISSED), required_before[now] - required_before[first] + 1 - attended
+    yield feature(TERMS_MISSED, TERMS_MISSED), since_entry - attended
     yield feature("terms just missed", TERMS_MISSED), np.where(is_new, 0, just_missed)
     yield feature(SEASON, SEASON, "category"), pd.Series(pd.Categorical(calendar["season"]).take(now))
     if programme and history.is_per_term(programme) and history.config.columns[programme].kind == "category":

@@ -15,7 +15,7 @@ from scorer.examples.records import Records
 
 @dataclass(frozen=True)
 class Step:
-    """The enrolments that lie a given number of attended terms back."""
+    """One enrolment for each example at most, such as that a given number of attended terms back."""
 
     # The examples whose student has such an enrolment, and which it is.
     examples: np.ndarray
@@ -53,6 +53,20 @@ class History:
             examples, rows = examples[has_earlier], rows[has_earlier] - 1
         return steps
 
+    @cached_property
+    def last_required(self) -> Step:
+        """Each example's latest earlier enrolment in a required term, where it has one."""
+        required = self.records.terms["required"].to_numpy()[self.records.enrolments["term"].to_numpy()]
+        rows, posted = np.full(len(self), -1), np.zeros(len(self), dtype=bool)
+        for step in reversed(self.steps[1:]):
+            found = required[step.enrolments]
+            rows[step.examples[found]], posted[step.examples[found]] = (
+                step.enrolments[found],
+                step.posted[found],
+            )
+        examples = np.flatnonzero(rows >= 0)
+        return Step(examples, rows[examples], posted[examples])
+
     def columns_behind(self, name: str) -> tuple[str, ...]:
         return self.config.derived[name].operands if name in self.config.derived else (name,)
 
@@ -69,14 +83,17 @@ class History:
 
     def at(self, name: str, back: int) -> pd.Series:
         """Each example's value that many attended terms back, where there is one and it was known."""
+        return self.in_step(name, self.steps[back] if back < len(self.steps) else None)
+
+    def in_step(self, name: str, step: Step | None) -> pd.Series:
         if name in self.config.derived:
-            first, second = (self.at(column, back).to_numpy() for column in self.columns_behind(name))
+            first, second = (self.in_step(column, step).to_numpy() for column in self.columns_behind(name))
             return pd.Series(self._combine(name, first, second), copy=False)
         if not self.is_per_term(name):
             return pd.Series(self.records.student_values[name].array.take(self.students), copy=False)
         rows = np.full(len(self), -1)
-        if back < len(self.steps):
-            examples, enrolments = self._visible(name, self.steps[back])
+        if step is not None:
+            examples, enrolments = self._visible(name, step)
             rows[examples] = enrolments
         return pd.Series(self.records.enrolment_values[name].array.take(rows, allow_fill=True), copy=False)
 

@@ -106,11 +106,14 @@ def test_history_features_summarise_the_known_terms(story, checkpoint):
         programmes = [past.programme for past in own if past.programme]
         span = [t for t in story.required_terms() if own[0].term.starts_on <= t.starts_on <= term.starts_on]
         before = own[-2] if len(own) > 1 else None
+        required = next((past for past in reversed(own[:-1]) if past.term.required), None)
         expected = {
             "passed [mean]": np.mean(passed) if passed else None,
             "passed [minimum]": min(passed, default=None),
             "passed [1 back]": before and before.passed,
+            "passed [last required term]": required and required.passed,
             "load": own[-1].load,
+            "[terms since entry]": len(span),
             "[terms attended]": sum(past.term.required for past in own),
             "[terms missed]": sum(student not in story.students_in(t) for t in span),
             "[programme changes]": sum(a != b for a, b in pairwise(programmes)),
