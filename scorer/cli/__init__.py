@@ -1,5 +1,7 @@
 """The `scorer` command. Each command imports what is heavy only when it is called."""
 
+import atexit
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -41,6 +43,9 @@ def start(
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage, as they are imported and at exit, takes half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (ScorerError, OSError) as error:

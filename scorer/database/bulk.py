@@ -1,12 +1,13 @@
 """Moves whole tables between Postgres and Arrow, by COPY."""
 
 import io
-from collections.abc import Mapping, Sequence
+import select
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv as csv
-from psycopg import sql
+from psycopg import errors, pq, sql
 
 from scorer.database.connection import Connection
 
@@ -33,18 +34,30 @@ def copy_out(
             false_values=["f"],
         ),
     }
-    blocks = [pa.schema(types).empty_table()]
-    pending = bytearray()
-    statement = sql.SQL("COPY ({}) TO STDOUT (FORMAT csv)").format(query)
-    with connection.cursor().copy(statement, parameters) as copy:
-        for row in copy:
-            pending += row
-            if len(pending) > BLOCK_BYTES:
-                blocks.append(csv.read_csv(pa.BufferReader(pending), **options))
-                pending = bytearray()
-    if pending:
-        blocks.append(csv.read_csv(pa.BufferReader(pending), **options))
-    return pa.concat_tables(blocks)
+    with connection.cursor().copy(sql.SQL("COPY ({}) TO STDOUT (FORMAT csv)").format(query), parameters):
+        blocks = [csv.read_csv(pa.BufferReader(block), **options) for block in _receive(connection) if block]
+    return pa.concat_tables([pa.schema(types).empty_table(), *blocks])
+
+
+def _receive(connection: Connection) -> Iterator[bytearray]:
+    """Blocks of whole rows, straight from libpq: psycopg's iterator takes several times as long a row."""
+    libpq, block = connection.pgconn, bytearray()
+    while True:
+        size, row = libpq.get_copy_data(1)
+        if size > 0:
+            block += row
+            if len(block) > BLOCK_BYTES:
+                yield block
+                block = bytearray()
+        elif size == 0:
+            select.select([libpq.socket], [], [])
+            libpq.consume_input()
+        else:
+            break
+    for result in list(iter(libpq.get_result, None)):
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise errors.error_from_result(result)
+    yield block
 
 
 def copy_in(connection: Connection, table: sql.Identifier, rows: pa.Table) -> None:

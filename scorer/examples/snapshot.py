@@ -37,8 +37,11 @@ def _read(
 ) -> tuple[pa.Table, dict[str, pa.ChunkedArray]]:
     """A table's own columns, and the config's columns from its `attributes`."""
     columns = config.columns_of(table)
-    fields = [*map(sql.Identifier, keys), *(sql.SQL("attributes ->> {}").format(name) for name in columns)]
+    fields = [*map(sql.Identifier, keys), *(sql.SQL("unpacked ->> {}").format(name) for name in columns)]
     query = sql.SQL("SELECT {} FROM {}").format(sql.SQL(", ").join(fields), sql.Identifier("scorer", table))
+    if columns:
+        # Postgres compresses a wide row, and would otherwise decompress it again for each column.
+        query += sql.SQL(", jsonb_concat(attributes, '{}') AS unpacked")
     # Numbered, since an institution's column may share a name with one of ours.
     types = {str(number): VALUE_TYPES[column.kind] for number, column in enumerate(columns.values())}
     try:

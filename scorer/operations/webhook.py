@@ -4,7 +4,6 @@ import html
 import os
 from typing import Any
 
-import requests
 from psycopg.rows import dict_row
 
 from scorer.config import Config
@@ -56,6 +55,8 @@ def notify(url: str, config: Config, run_id: int | None, error: str | None) -> N
     address = os.environ.get(WEBHOOK_VARIABLE)
     if not address:
         return
+    import requests
+
     try:
         notice = success_notice(url, run_id) if error is None else failure_notice(run_id, error)
         if notice["event"] == "succeeded" and config.worker.notify == "problems":

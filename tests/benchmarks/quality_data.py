@@ -11,6 +11,7 @@ from scorer.examples import build_cohorts, read_records
 from scorer.loading import load_file, read_table
 from scorer.presets import preset_config
 from tests.benchmarks.papers_data import split
+from tests.monitored import MIDFIELD_FILES
 from tests.servers import temporary_databases
 from tests.shared_data import DATA_DIR
 
@@ -26,12 +27,6 @@ FORWARD = {
     f"midfield-{institution}-{moment}": (f"midfield/{institution}", f"term_{moment}")
     for institution in "bj"
     for moment in ("start", "end")
-}
-MIDFIELD_FILES = {
-    "terms": "calendar.csv",
-    "students": "student.csv.gz",
-    "enrolments": "term.csv.gz",
-    "outcomes": "degree.csv.gz",
 }
 TERMS = 10
 

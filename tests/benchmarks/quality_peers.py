@@ -61,18 +61,28 @@ def xgboost(train, frame, threads):
 
 
 def catboost(train, frame, threads):
-    """The library's defaults."""
+    """Shallow trees on one-hot categories. Below the large size, cross-validation picks how many."""
+    import catboost as library
+
+    known, unknown = _pools(train, frame)
+    settings = {"loss_function": "MultiClass", "one_hot_max_size": 255, "border_count": 63, "rsm": 0.4}
+    settings |= {"thread_count": threads, "logging_level": "Silent", "allow_writing_files": False}
+    if len(train) >= LARGE:
+        trees, tuned = 500, {"learning_rate": 0.15, "depth": 6}
+    else:
+        tuned = {"learning_rate": 0.06, "depth": 4}
+        curve = library.cv(known, settings | tuned, 1500, fold_count=5, early_stopping_rounds=50)
+        trees = int(curve["test-MultiClass-mean"].argmin()) + 1
+    return library.CatBoostClassifier(iterations=trees, **settings, **tuned).fit(known).predict_proba(unknown)
+
+
+def catboost_default(train, frame, threads):
+    """The yardstick of training time."""
     from catboost import CatBoostClassifier
 
-    known, unknown = _tables(train, frame)
-    categories = list(known.select_dtypes("category"))
-    known, unknown = (
-        table.assign(**{name: table[name].cat.codes for name in categories}) for table in (known, unknown)
-    )
-    model = CatBoostClassifier(
-        cat_features=categories, thread_count=threads, verbose=0, allow_writing_files=False
-    )
-    return model.fit(known, train.labels).predict_proba(unknown)
+    known, unknown = _pools(train, frame)
+    model = CatBoostClassifier(thread_count=threads, verbose=0, allow_writing_files=False)
+    return model.fit(known).predict_proba(unknown)
 
 
 def ebm(train, frame, threads):
@@ -130,4 +140,17 @@ def _tables(train, frame):
     return both[: len(train)], both[len(train) :]
 
 
-MODELS = {model.__name__: model for model in (branchnet, lightgbm, xgboost, catboost, ebm, tabm)}
+def _pools(train, frame):
+    from catboost import Pool
+
+    tables = _tables(train, frame)
+    categories = list(tables[0].select_dtypes("category"))
+    known, unknown = (
+        table.assign(**{name: table[name].cat.codes for name in categories}) for table in tables
+    )
+    return Pool(known, train.labels, cat_features=categories), Pool(unknown, cat_features=categories)
+
+
+MODELS = {
+    model.__name__: model for model in (branchnet, lightgbm, xgboost, catboost, catboost_default, ebm, tabm)
+}

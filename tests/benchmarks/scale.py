@@ -1,5 +1,6 @@
 """Nights and commands on ever larger simulated colleges: python -m tests.benchmarks.scale [STUDENTS...]."""
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -9,6 +10,11 @@ from scorer.demo.college import simulate_college
 from tests.benchmarks.timing import time_scorer
 from tests.fixtures.college import load_college
 from tests.servers import temporary_databases
+
+COMMANDS = (
+    *("--help", "status", "models", "list --limit 50", "list", "list -o list.csv", "list -o list.xlsx"),
+    *("explain ID", "export ID", "models card", "analyze", "erase ID"),
+)
 
 
 def measure(students, url, folder):
@@ -23,13 +29,15 @@ def measure(students, url, folder):
     def report(name, *arguments):
         timing = time_scorer(*arguments, url=url, folder=folder)
         print(f"  {name:<34}{timing.seconds:7.1f} s{timing.peak_gb:6.2f} GB", flush=True)
+        for step, seconds in re.findall(r"INFO (.+): done in (.+ s)", timing.log):
+            print(f"    {step}: {seconds}")
 
     report("run, the first night", "run")
     report("run, with nothing changed", "run")
     with connect(url) as connection:
         [(student,)] = connection.execute("SELECT student_id FROM student_risk.at_risk_list WHERE rank = 1")
-    for command in ("--help", "status", "list", f"explain {student}", "models", "list --output list.csv"):
-        report(command, *command.split())
+    for command in COMMANDS:
+        report(command, *command.replace("ID", student).split())
 
 
 def main(*sizes):
