@@ -71,7 +71,7 @@ def catboost(train, frame, threads):
         trees, tuned = 500, {"learning_rate": 0.15, "depth": 6}
     else:
         tuned = {"learning_rate": 0.06, "depth": 4}
-        curve = library.cv(known, settings | tuned, 1500, fold_count=5, early_stopping_rounds=50)
+        curve = library.cv(known, settings | tuned, iterations=1500, fold_count=5, early_stopping_rounds=50)
         trees = int(curve["test-MultiClass-mean"].argmin()) + 1
     return library.CatBoostClassifier(iterations=trees, **settings, **tuned).fit(known).predict_proba(unknown)
 
