@@ -123,17 +123,13 @@ def _pass_through_gate(
     _decide(
         run, model_version, "promoted" if verdict.promoted else "rejected", verdict.reason, verdict.figures
     )
-    if (champion or verdict.promoted) and paired_interval(candidate.losses, base_rate, dataset.students)[
-        2
-    ] >= 0:
-        message = f"Tonight's {checkpoint} candidate is not clearly better than the base rate."
-        run.alert(
-            [
-                Alert(
-                    "weak_model", checkpoint, f"{message} The labels may be wrong, or the columns say little."
-                )
-            ]
+    *_, high = paired_interval(candidate.losses, base_rate, dataset.students)
+    if (champion or verdict.promoted) and high >= 0:
+        message = (
+            f"Tonight's {checkpoint} candidate is not clearly better than the base rate. "
+            "The labels may be wrong, or the columns say little."
         )
+        run.alert([Alert("weak_model", checkpoint, message)])
     return model_version
 
 

@@ -11,7 +11,7 @@ from scorer.examples import build_cohorts, read_records
 from scorer.loading import load_file, read_table
 from scorer.presets import preset_config
 from tests.benchmarks.papers_data import split
-from tests.monitored import MIDFIELD_FILES
+from tests.monitored import midfield_records
 from tests.servers import temporary_databases
 from tests.shared_data import DATA_DIR
 
@@ -24,8 +24,8 @@ RECORDED = {
     "wou": ("wou", "wou/Student Performance Prediction-Binary.csv"),
 }
 FORWARD = {
-    f"midfield-{institution}-{moment}": (f"midfield/{institution}", f"term_{moment}")
-    for institution in "bj"
+    f"midfield-{college}-{moment}": (college, f"term_{moment}")
+    for college in "bj"
     for moment in ("start", "end")
 }
 TERMS = 10
@@ -35,8 +35,8 @@ def cells(name, seeds, terms):
     """Each cell's name, with a function that gives its training examples, frame, labels and students."""
     if name in RECORDED:
         return {f"seed-{seed}": lambda seed=seed: _random_cell(name, seed) for seed in seeds}
-    folder, checkpoint = FORWARD[name]
-    config, records = _midfield(folder)
+    college, checkpoint = FORWARD[name]
+    config, records = _midfield(college)
     codes = records.terms.set_index("starts_on" if checkpoint == "term_start" else "results_on")["term_code"]
     days = {codes[pd.Timestamp(day)]: day for day in past_dates(records, config, checkpoint, len(codes))}
     return {
@@ -60,7 +60,9 @@ def _in_file_order(name):
     """The reference splits are drawn over the file's rows."""
     preset, file = RECORDED[name]
     config = preset_config(preset)
-    cohorts = build_cohorts(_load(config, {"students": file}), config)
+    with temporary_databases() as databases, connect(databases.new()) as connection:
+        load_file(connection, config, "students", DATA_DIR / file)
+        cohorts = build_cohorts(read_records(connection, config), config)
     dataset = cohorts.examples(config.target.checkpoints[-1].name).dataset()
     ids = read_table(config, "students", DATA_DIR / file)[config.records.students.student_id]
     rows = pd.Index(dataset.students).get_indexer(ids)
@@ -69,13 +71,6 @@ def _in_file_order(name):
 
 
 @cache
-def _midfield(folder):
-    config = preset_config("midfield")
-    return config, _load(config, {kind: f"{folder}/{file}" for kind, file in MIDFIELD_FILES.items()})
-
-
-def _load(config, files):
-    with temporary_databases() as databases, connect(databases.new()) as connection:
-        for kind, file in files.items():
-            load_file(connection, config, kind, DATA_DIR / file)
-        return read_records(connection, config)
+def _midfield(college):
+    with temporary_databases() as databases:
+        return preset_config("midfield"), midfield_records(databases.new(), college)
