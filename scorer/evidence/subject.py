@@ -6,7 +6,7 @@ from datetime import date
 from scorer.config import Config, parse_config
 from scorer.database.connection import Connection
 from scorer.errors import ScorerError
-from scorer.evidence.splits import class_positions, guarded_cohorts
+from scorer.evidence.splits import guarded_cohorts
 from scorer.examples import Cohorts, Records, read_records
 from scorer.nightly.candidates import TrainingExamples, training_examples
 from scorer.nightly.versions import Version, load_model, read_versions
@@ -63,8 +63,8 @@ def read_subject(connection: Connection, config: Config, model_version: int | No
     subject = under(config, day) if config.target == stored.target else None
     if subject is None or subject.training.signature != version.signature:
         subject = under(stored, day)
-    examples = subject.training.examples
-    if len(examples) < FEWEST_STUDENTS or (class_positions(examples, model.classes) < 0).any():
+    dataset = subject.training.dataset()
+    if len(dataset) < FEWEST_STUDENTS or dataset.classes != model.classes:
         raise ScorerError(
             f"The records have changed too much to describe model version {model_version}. "
             "Train a new one with `scorer run`."

@@ -90,6 +90,22 @@ def test_a_recorded_targets_card_warns_and_shows_no_small_group(cli):
     assert not re.search("<[bi]>", page)
 
 
+def test_a_card_is_refused_once_one_of_its_models_outcomes_has_gone(cli, connection):
+    rng = np.random.default_rng(0)
+    mark = rng.normal(size=200)
+    result = np.array(["fail", "pass", "merit"])[np.digitize(mark + rng.normal(size=200), [-0.5, 0.5])]
+    result[-20:] = ""
+    students = pd.DataFrame({"mark": mark, "resit": "no", "origin": "south", "result": result})
+    students.to_csv(cli.folder / "students.csv", index_label="student_id")
+    (cli.folder / "scorer.toml").write_text(RECORDED)
+    cli.ok("load", "students", "students.csv")
+    cli.ok("run")
+    connection.execute("UPDATE scorer.students SET outcome = NULL WHERE outcome = 'pass'")
+    refusal = cli("models", "card")
+    assert refusal.exit_code == 1
+    assert "changed too much" in refusal.stderr
+
+
 @pytest.mark.parametrize(("arguments", "message"), [((), "no champion yet"), ((7,), "version 7")])
 def test_a_card_needs_a_model(loaded_college, arguments, message):
     result = loaded_college.cli("models", "card", *arguments)
