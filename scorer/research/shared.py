@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from scorer.advising.wording import SIMULATED
 from scorer.config import Config
 from scorer.database.connection import Connection
+from scorer.database.demo import check_same_origin
 from scorer.errors import ScorerError
 from scorer.evidence.splits import guarded_cohorts
 from scorer.examples import Records, read_records
@@ -14,7 +15,7 @@ from scorer.nightly.candidates import TrainingExamples, training_examples
 from scorer.reports.wording import number
 from scorer.terminal import print_table, printable, say, step
 from training.errors import TooLittleData
-from training.model import check_enough
+from training.folds import check_enough
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def choose_checkpoint(config: Config, name: str | None) -> str:
 
 
 def read_loaded_records(connection: Connection, config: Config) -> Records:
+    check_same_origin(connection, config.demo)
     with step("Reading the records"):
         records = read_records(connection, config)
     if records.students.empty:

@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from tests.fixtures.college import unmarked
+
 COPY = "grade <script>$out of_100$"
 VIEWS = (
     "analyses",
@@ -85,3 +87,12 @@ def test_mistakes_are_refused_with_the_way_to_mend_them(cli, load_students, comm
     assert "no folder absent" in refusal("--output", "absent/report.html")
     assert "must end in .html" in refusal("--output", "students.csv")
     assert not list(cli.folder.glob("*.html"))
+
+
+@pytest.mark.parametrize("command", [["analyze"], ["compare", "--baseline", "none", "--splits", 1]])
+def test_a_demos_records_are_never_reported_as_an_institutions(loaded_college, command):
+    cli = loaded_college.cli
+    (cli.folder / "scorer.toml").write_text(unmarked(loaded_college.college).config_text, encoding="utf-8")
+    result = cli(*command)
+    assert result.exit_code == 1
+    assert "holds the simulated demo" in result.stderr
