@@ -47,10 +47,8 @@ def set_up_roles(connection: Connection, prefix: str, members: dict[str, list[st
                 for login in logins:
                     if password := create_login(connection, login):
                         passwords[login] = password
-                    grant = sql.SQL("GRANT {} TO {}").format(
-                        sql.Identifier(names[role]), sql.Identifier(login)
-                    )
-                    connection.execute(grant)
+                    grant = sql.SQL("GRANT {} TO {}")
+                    connection.execute(grant.format(sql.Identifier(names[role]), sql.Identifier(login)))
     except psycopg.errors.InsufficientPrivilege as error:
         raise ScorerError(
             f"The database refused: {error.diag.message_primary}. Nothing was changed. Ask a DBA to run the "

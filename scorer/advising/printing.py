@@ -52,9 +52,8 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
         for values in chain([shown], rows):
             say("\t".join(" ".join(printable(value).split()) for value in values))
     say()
-    say(
-        f"The first {limit:,} of {total:,} on the list." if total > len(listed) else f"{total:,} on the list."
-    )
+    part = f"The first {limit:,} of " if total > len(listed) else ""
+    say(f"{part}{total:,} on the list.")
     say(f"Risk is {wording.risk_meaning(run)}.")
     say(wording.ASSOCIATIONS)
 
@@ -116,7 +115,7 @@ def print_score(student: Student, score: Row, run: Row) -> None:
     for label, fact in facts.items():
         if fact:
             say(f"{label}: {fact}")
-    scale = BAR_WIDTH / max(1.0, *(abs(row["contribution"]) for row in student.contributions), 0)
+    scale = BAR_WIDTH / max([1.0, *(abs(row["contribution"]) for row in student.contributions)])
     parts = [("baseline", f"{score['baseline']:+.2f}", "")]
     for row in student.contributions:
         bar = ("+" if row["contribution"] > 0 else "-") * round(abs(row["contribution"]) * scale)

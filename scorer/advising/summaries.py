@@ -73,9 +73,7 @@ def write_summaries(connection: Connection, run_id: int) -> None:
             branches[cell] = [sum(n for (name, _), n in counts.items() if name == cell[0]), 0.0]
         branches[cell][1] += total
 
-    term = connection.execute("SELECT term_code FROM scorer.runs WHERE run_id = %s", [run_id]).fetchall()[0][
-        0
-    ]
+    [(term,)] = connection.execute("SELECT term_code FROM scorer.runs WHERE run_id = %s", [run_id]).fetchall()
     for table, cells in (("band_cells", bands), ("branch_cells", branches)):
         connection.execute(f"DELETE FROM scorer.{table} WHERE term_code IS NOT DISTINCT FROM %s", [term])
         connection.cursor().executemany(

@@ -58,9 +58,8 @@ def show_list(
     kind = output and exports.format_of(output)
     with open_as_reader() as connection:
         if not (output and kind):
-            printing.print_list(
-                connection, limit or (TERMINAL_ROWS if sys.stdout.isatty() else None), selection
-            )
+            limit = limit or (TERMINAL_ROWS if sys.stdout.isatty() else None)
+            printing.print_list(connection, limit, selection)
             return
         with snapshot(connection):
             run = printing.require_run(connection)

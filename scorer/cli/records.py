@@ -71,11 +71,11 @@ def init(
     """
     path = config or DEFAULT_CONFIG
     by_term = bool(term or terms or students or enrolments or courses or outcomes)
-    if preset and not (
-        file or by_term or student_id or outcome or at_risk or protected or decimal or encoding
-    ):
+    if preset:
         from scorer.presets import preset_text
 
+        if file or by_term or student_id or outcome or at_risk or protected or decimal or encoding:
+            raise ScorerError(FORMS_OF_INIT)
         write_config(path, preset_text(preset), force)
         say(f"Wrote {path}. Next: `scorer migrate`, each `scorer load` at its top, and `scorer run`.")
         return
@@ -87,14 +87,10 @@ def init(
     if encoding and not is_encoding(encoding):
         raise ScorerError(f'--encoding: "{encoding}" is not an encoding, such as cp1250.')
     reading = Layouts(decimal=decimal, encoding=encoding)
-    if not preset and not by_term and file and outcome and at_risk:
+    mixes_forms = outcome or at_risk or (file and enrolments)
+    if not by_term and file and outcome and at_risk:
         draft = draft_recorded(file, student_id, outcome, at_risk, protected or (), reading)
-    elif (
-        not (preset or outcome or at_risk or (file and enrolments))
-        and student_id
-        and term
-        and (file or enrolments or courses)
-    ):
+    elif student_id and term and (file or enrolments or courses) and not mixes_forms:
         files = TermFiles(terms, students, enrolments or file, courses, outcomes)
         draft = draft_persistence(files, student_id, term, protected or (), reading)
     else:

@@ -232,11 +232,8 @@ def records(config: Config) -> Mistakes:
         yield Mistake(("records", "students", "number_rows"), "enrolments need real ids to refer to.")
     grades = layouts.courses.grades
     yield from repeated(("records", "courses", "grades"), grades)
-    if (
-        any(column.rollup for column in config.columns.values())
-        and not grades
-        and layouts.courses.pass_mark is None
-    ):
+    rolls_up = any(column.rollup for column in config.columns.values())
+    if rolls_up and not grades and layouts.courses.pass_mark is None:
         yield Mistake(
             ("records", "courses", "grades"), "is needed to roll courses up. For marks, set pass_mark."
         )

@@ -78,11 +78,9 @@ def locate(fault: ErrorDetails, settings: dict[str, Any]) -> tuple[Place, Any]:
 
 
 def has(container: Any, step: Any) -> bool:
-    return (
-        step in range(len(container))
-        if isinstance(container, list)
-        else isinstance(container, dict) and step in container
-    )
+    if isinstance(container, list):
+        return step in range(len(container))
+    return isinstance(container, dict) and step in container
 
 
 def describe_and_patch(error: ValidationError, settings: dict[str, Any]) -> Iterator[Mistake]:

@@ -8,6 +8,7 @@ from scorer.config.section import Section
 
 TERM_START = "term_start"
 TERM_END = "term_end"
+MAX_CLASSES = 12
 
 
 class Checkpoint(Section):
@@ -21,7 +22,7 @@ class RecordedTarget(Section):
 
     kind: Literal["recorded"]
     column: str
-    classes: tuple[str, ...] = Field(min_length=2, max_length=12)
+    classes: tuple[str, ...] = Field(min_length=2, max_length=MAX_CLASSES)
     at_risk: str
     # For a numeric mark: the lowest mark of each class after the first, with `classes` in rising order.
     cuts: tuple[float, ...] = ()

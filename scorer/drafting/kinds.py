@@ -76,9 +76,8 @@ def share(marks: pa.Array) -> float:
 
 def personal(name: str, cells: Cells, students: int) -> str | None:
     distinct = len(cells.dictionary)
-    varied = distinct > min(FEW, students // 2) and 5 * distinct > min(
-        students, len(cells) - cells.null_count
-    )
+    filled = len(cells) - cells.null_count
+    varied = distinct > min(FEW, students // 2) and 5 * distinct > min(students, filled)
     if hints.SECRET(name) or share(pc.match_substring_regex(cells.dictionary, PERSONAL_VALUE)) > 0.3:
         return "identifies a person"
     if hints.BIRTH_DATE(name):
@@ -165,12 +164,9 @@ def too_distinct(guess: Guess, students: int) -> str | None:
     values = guess.values.dropna()
     distinct = values.nunique()
     if guess.kind == "text":
-        return (
-            None
-            if hints.WRITTEN_BY_STUDENT(guess.name)
-            else "free text, which may be written after the outcome"
-        )
-    if guess.kind == "category":
+        if not hints.WRITTEN_BY_STUDENT(guess.name):
+            return "free text, which may be written after the outcome"
+    elif guess.kind == "category":
         if distinct > MAX_CATEGORIES or (distinct > 2 * FEW and 2 * distinct > len(values)):
             return "too many different values, as an id or a name has"
     elif distinct > FEW and (values == values.round()).all() and not is_measure(guess.name):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from scorer.config.records import Layouts
 from scorer.config.spelling import header_key, suggestion, value_key
+from scorer.config.target import MAX_CLASSES
 from scorer.drafting import hints
 from scorer.drafting.draft import (
     Draft,
@@ -28,7 +29,6 @@ from scorer.loading.numbers import read_numbers
 from scorer.loading.sheet import Sheet
 from scorer.monitoring.give_aways import gives_away
 
-MAX_CLASSES = 12
 THRESHOLD = re.compile(r"(<|>=)\s*(-?\d+(?:\.\d+)?)")
 ENTRY, LATER = "entry", "later"
 OPEN = -1
@@ -143,19 +143,14 @@ def draft_checkpoints(guesses: Sequence[Guess], labels: np.ndarray) -> list[dict
                 guess.settings["known"] = name
         if weeks and columns:
             checkpoints.append({"name": name, "reached": columns[0].name})
-    for guess in guesses:
-        if (
-            guess.is_input
-            and len(checkpoints) > 1
-            and "known" not in guess.settings
-            and hints.UNDATED(guess.name)
-        ):
-            guess.settings["known"] = checkpoints[-1]["name"]
-            guess.notes.append("undated, and may follow a dropout")
-    if (
-        not any(guess.is_input and "known" not in guess.settings for guess in guesses)
-        and len(checkpoints) > 1
-    ):
+    if len(checkpoints) == 1:
+        return checkpoints
+    at_entry = [guess for guess in guesses if guess.is_input and "known" not in guess.settings]
+    undated = [guess for guess in at_entry if hints.UNDATED(guess.name)]
+    for guess in undated:
+        guess.settings["known"] = checkpoints[-1]["name"]
+        guess.notes.append("undated, and may follow a dropout")
+    if len(undated) == len(at_entry):
         # With nothing known at entry, scoring starts at the next checkpoint.
         return [{"name": checkpoints[1]["name"]}, *checkpoints[2:]]
     return checkpoints

@@ -33,11 +33,9 @@ def number_cells(sheet: Sheet, name: str, markers: tuple[str, ...] = ()) -> Cell
 def without_sentinels(numbers: pa.Array, markers: tuple[str, ...]) -> pa.Array:
     """A marker such as -1 means "not known" however the number is written."""
     sentinels = [next(iter(found.values())) for found in map(readings, markers) if found]
-    return (
-        pc.if_else(pc.is_in(numbers, pa.array(sentinels, pa.float64())), None, numbers)
-        if sentinels
-        else numbers
-    )
+    if not sentinels:
+        return numbers
+    return pc.if_else(pc.is_in(numbers, pa.array(sentinels, pa.float64())), None, numbers)
 
 
 def read_attributes(connection: Connection, sheet: Sheet, config: Config, record: str) -> dict[str, pa.Array]:

@@ -16,13 +16,12 @@ from scorer.loading.categories import without_markers
 from scorer.loading.keys import group_rows, read_joined, reject_conflicts
 from scorer.loading.numbers import read_numbers
 from scorer.loading.records import student_ids, term_codes
-from scorer.loading.removing import IN_STAGED_TERMS, remove
+from scorer.loading.removing import IN_STAGED_TERMS, KEYS, remove
 from scorer.loading.report import LoadReport
 from scorer.loading.sheet import Cells, Sheet, convert, is_null, recode
 from scorer.loading.writing import Rows, add_new, create_stage, merge, write_staged
 
 TOUCHED = sql.Identifier("pg_temp", "touched")
-ENROLMENT_KEYS = ["student_id", "term_code"]
 
 # Audited courses are left out of every measure. Those of results are NULL until some grade is posted, and a
 # grade that is still awaited after that counts as incomplete.
@@ -49,9 +48,8 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
         "course": convert(read_joined(sheet, layout.course), str.upper),
     }
     cells = number_cells(sheet, layout.credits)
-    credits = read_numbers(sheet, {layout.credits: cells}, config.records.decimal)[layout.credits].fill_null(
-        0
-    )
+    numbers = read_numbers(sheet, {layout.credits: cells}, config.records.decimal)
+    credits = numbers[layout.credits].fill_null(0)
     amounts = credits.to_numpy()
     sheet.reject(amounts < 0, layout.credits, "is negative.", cells)
     columns = {"credits": credits}
@@ -117,7 +115,7 @@ def write_courses(connection: Connection, config: Config, rows: Rows, replace: b
         """
     )
     enrolments = LoadReport("enrolments")
-    enrolments.added = add_new(connection, "enrolments", TOUCHED, ENROLMENT_KEYS, [])
+    enrolments.added = add_new(connection, "enrolments", TOUCHED, KEYS["enrolments"], [])
     report = write_staged(connection, rows)
     if replace:
         widen_to_whole_terms(connection)
@@ -175,4 +173,4 @@ def roll_up(connection: Connection, config: Config) -> tuple[int, int]:
     )
     touched = create_stage(connection, totals.format(measures))
     kept = tuple(name for name, column in columns.items() if not column.rollup)
-    return touched, merge(connection, "enrolments", ENROLMENT_KEYS, ["attributes"], kept)[1]
+    return touched, merge(connection, "enrolments", KEYS["enrolments"], ["attributes"], kept)[1]

@@ -76,9 +76,8 @@ def read_parquet(data: bytes, wanted: Wanted, origin: str) -> Sheet:
         check_size(sum(group.total_byte_size for group in groups), MAX_BYTES, origin)
         headers = file.schema_arrow.names
         positions, ignored = match_headers(headers, wanted, origin)
-        sheet = sheet_of_table(
-            file.read([headers[place] for place in set(positions.values())]), wanted, origin
-        )
+        table = file.read([headers[place] for place in set(positions.values())])
+        sheet = sheet_of_table(table, wanted, origin)
     except (pa.ArrowException, OSError):
         raise ScorerError(f"{origin} is a damaged or unfinished Parquet file. Export it again.") from None
     sheet.ignored = ignored

@@ -45,9 +45,8 @@ def wanted_columns(config: Config, kind: str) -> Wanted:
             return student_columns(config)
         case "enrolments":
             first, *later = own_columns(config, kind)
-            return Wanted(
-                (layouts.enrolments.student_id, *layouts.enrolments.term_code, *first), tuple(later)
-            )
+            enrolments = layouts.enrolments
+            return Wanted((enrolments.student_id, *enrolments.term_code, *first), tuple(later))
         case "courses":
             courses = layouts.courses
             keys = (courses.student_id, *courses.term_code, *courses.course)

@@ -1,6 +1,5 @@
 """Reads numbers with either decimal mark, and refuses those that could be read in two ways."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -39,7 +38,7 @@ def readings(text: str) -> dict[str, float]:
         for mark, pattern in PATTERNS.items()
         if pattern.fullmatch(text)
     }
-    return {mark: number for mark, number in found.items() if math.fabs(number) <= LARGEST}
+    return {mark: number for mark, number in found.items() if abs(number) <= LARGEST}
 
 
 class NumberColumn:
@@ -53,7 +52,8 @@ class NumberColumn:
         )
         self.odd = pc.invert(plain)
         self.plain = pc.if_else(plain, texts, None).cast(pa.float64())
-        self.readings = [readings(text) for text in texts.filter(self.odd).to_pylist()]
+        self.odd_texts: list[str] = texts.filter(self.odd).to_pylist()
+        self.readings = [readings(text) for text in self.odd_texts]
         # The decimal marks that some value leaves no doubt about.
         self.marks = {mark for found in self.readings if len(found) == 1 for mark in found}
         if pc.any(pc.match_substring(texts.filter(plain), ".")).as_py():
@@ -61,18 +61,16 @@ class NumberColumn:
 
     def other_values(self) -> list[str]:
         """Those that are not numbers."""
-        texts = self.cells.dictionary.filter(self.odd).to_pylist()
-        return [text for text, found in zip(texts, self.readings, strict=True) if not found]
+        return [text for text, found in zip(self.odd_texts, self.readings, strict=True) if not found]
 
     def values(self, sheet: Sheet, name: str, mark: str | None, markers: str) -> pa.Array:
         """The format decides only for decimals: "1,234" in a comma-separated file stays in doubt."""
         implied = sheet.decimal
-        texts = self.cells.dictionary.filter(self.odd).to_pylist()
         numbers = [
             next(iter(found.values()))
             if len(set(found.values())) == 1
             else found.get(mark or (implied if implied and implied in text else ""))
-            for text, found in zip(texts, self.readings, strict=True)
+            for text, found in zip(self.odd_texts, self.readings, strict=True)
         ]
         problems = {
             f"is not a number. Correct it, or add it to {markers}.": [not found for found in self.readings],

@@ -15,14 +15,7 @@ from scorer.database.connection import Connection
 from scorer.loading.attributes import NO_NUMBER, number_cells, read_attributes, read_text
 from scorer.loading.categories import YES_NO, choose, one_spelling, reformatted, without_markers
 from scorer.loading.dates import read_dates
-from scorer.loading.keys import (
-    distinct_rows,
-    match_stored,
-    one_case,
-    read_ids,
-    read_joined,
-    require,
-)
+from scorer.loading.keys import distinct_rows, match_stored, one_case, read_ids, read_joined, require
 from scorer.loading.numbers import read_numbers
 from scorer.loading.sheet import Cells, Fault, Sheet, encode, rows_with
 from scorer.loading.stored import stored_ids, stored_terms

@@ -52,9 +52,8 @@ def load_sources(connection: Connection, config: Config, dry_run: bool = False) 
             if kind in sheets:
                 replace = config.sources[kind].replace
                 replace = kind not in ("terms", "students") if replace is None else replace
-                reports.append(
-                    load_sheet(connection, config, kind, sheets.pop(kind), replace, from_source=True)
-                )
+                report = load_sheet(connection, config, kind, sheets.pop(kind), replace, from_source=True)
+                reports.append(report)
     return reports
 
 

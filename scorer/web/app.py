@@ -110,9 +110,8 @@ def guard() -> ResponseReturnValue | None:
         abort(400, "The text holds a character that cannot be stored.")
     # From here on, an error page may hand back what was typed.
     g.form_is_sound = True
-    if request.method == "POST" and not secrets.compare_digest(
-        request.form.get("csrf", "").encode(), csrf_token().encode()
-    ):
+    sent = request.form.get("csrf", "")
+    if request.method == "POST" and not secrets.compare_digest(sent.encode(), csrf_token().encode()):
         abort(
             400,
             "This form is out of date, or came from another site. Go back, reload the page and try again.",
@@ -205,10 +204,8 @@ def show_error(error: Exception) -> ResponseReturnValue:
     elif isinstance(error, psycopg.OperationalError):
         status, message = 503, "The database is not answering. Try again in a few minutes."
     elif isinstance(error, OUTDATED):
-        status, message = (
-            503,
-            "The database is not ready. Whoever runs this service should run `scorer migrate`.",
-        )
+        status = 503
+        message = "The database is not ready. Whoever runs this service should run `scorer migrate`."
     else:
         # Flask's own report has the address and the error's text, either of which may name a student.
         where = "".join(traceback.format_tb(error.__traceback__))
