@@ -9,10 +9,11 @@ from scorer.config import Config
 from scorer.evidence import plots
 from scorer.evidence.backtest import Backtest, CheckpointBacktest
 from scorer.evidence.figures import Evaluation, describe_capacity, past_capacity
-from scorer.evidence.tables import Table, bands_table, models_table, tenths, with_interval
+from scorer.evidence.tables import bands_table, models_table, tenths, with_interval
 from scorer.reports.page import write_page
+from scorer.reports.table import Table
 from scorer.reports.wording import count, number, percent
-from scorer.terminal import console, print_table, say
+from scorer.terminal import console, say
 
 # A terminal narrower than this gets the table of terms without these columns.
 WIDE = 130
@@ -92,7 +93,7 @@ def _print(table: Table) -> None:
     wide = console().width >= WIDE
     shown = [place for place, header in enumerate(table.headers) if wide or header not in DETAILS]
     headers, *rows = ([row[place] for place in shown] for row in (table.headers, *table.rows))
-    print_table(headers, rows, right=headers[1:])
+    Table(headers, rows).print()
     say()
 
 

@@ -14,10 +14,11 @@ from scorer.evidence.card_fairness import audit
 from scorer.evidence.figures import describe_capacity, evaluate, tabulate
 from scorer.evidence.label_counts import describe_returns, labels_table
 from scorer.evidence.subject import Subject, read_subject
-from scorer.evidence.tables import Table, bands_table, models_table, rates_table
+from scorer.evidence.tables import bands_table, models_table, rates_table
 from scorer.examples import build_cohorts
 from scorer.monitoring.incomplete_terms import find_incomplete_terms
 from scorer.reports.page import write_page
+from scorer.reports.table import Table
 from scorer.reports.wording import number, percent
 from scorer.terminal import step
 from training.families import steps_wanted
@@ -102,7 +103,7 @@ def _inputs(subject: Subject, today: Config, frame: pd.DataFrame) -> dict[str, A
         name for name, column in (*columns.items(), *today.columns.items()) if column.protected
     )
     return {
-        "table": Table(["Branch", "Columns"], rows),
+        "table": Table(["Branch", "Columns"], rows, text=2),
         "plot": plots.branch_weights(dict(zip(model.branches, sizes, strict=True))),
         "protected": list(protected),
         "protected_read": [name for name in protected if name in sources],

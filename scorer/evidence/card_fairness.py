@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from scorer.evidence import plots
-from scorer.evidence.tables import Table, with_interval
+from scorer.evidence.tables import with_interval
 from scorer.examples import Examples
 from scorer.monitoring import group_figures as metrics
 from scorer.monitoring.fairness import FairnessRow, audit_errors, audit_listing, fairness_alerts
 from scorer.monitoring.groups import HIDDEN
 from scorer.monitoring.statistics import Estimate
+from scorer.reports.table import Table
 from scorer.reports.wording import count, number, percent
 
 COLUMNS = {

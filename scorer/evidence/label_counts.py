@@ -3,11 +3,11 @@
 import numpy as np
 
 from scorer.config.target import TERM_START
-from scorer.evidence.tables import Table
 from scorer.examples import Cohorts, Examples
 from scorer.examples.calendar import checkpoint_dates, horizon_terms
 from scorer.examples.cohorts import AT_RISK, OPEN, WHY_UNLABELLED
 from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.reports.table import Table
 from scorer.reports.wording import count
 
 # By name, the student of each record in the group.

@@ -1,10 +1,10 @@
 """The evidence as tables of text, alike at the terminal and on a page."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from scorer.evidence.figures import Evaluation, Rate
 from scorer.monitoring.statistics import Estimate
+from scorer.reports.table import Table
 from scorer.reports.wording import ABSENT, count, number, percent
 
 BASELINES = {
@@ -12,11 +12,6 @@ BASELINES = {
     "best_column": "best single column",
     "logistic_regression": "logistic regression",
 }
-
-
-class Table(NamedTuple):
-    headers: list[str]
-    rows: list[list[str]]
 
 
 def with_interval(estimate: Estimate | None, write: Callable[[float], str] = number) -> str:

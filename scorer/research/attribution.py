@@ -17,7 +17,8 @@ from scorer.examples import Cohorts, Examples, build_cohorts, read_records
 from scorer.examples.cohorts import OPEN
 from scorer.nightly.reasons import gather_facts
 from scorer.nightly.versions import load_model
-from scorer.research.shared import Table, missing_extra
+from scorer.reports.table import Table
+from scorer.research.shared import missing_extra
 from scorer.terminal import say, step
 from training.analysis.attribution import METHODS, Attribution
 from training.families import steps_wanted

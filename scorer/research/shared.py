@@ -1,8 +1,7 @@
 """What the analysis and the comparison both need."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 from scorer.advising.wording import SIMULATED
 from scorer.config import Config
@@ -13,21 +12,9 @@ from scorer.evidence.splits import guarded_cohorts
 from scorer.examples import Records, read_records
 from scorer.nightly.candidates import TrainingExamples, training_examples
 from scorer.reports.wording import number
-from scorer.terminal import print_table, printable, say, step
+from scorer.terminal import printable, say, step
 from training.errors import TooLittleData
 from training.folds import check_enough
-
-
-@dataclass(frozen=True)
-class Table:
-    """For a terminal or a page. The first `text` columns are words, and the rest numbers."""
-
-    headers: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    text: int = 1
-
-    def print(self) -> None:
-        print_table(self.headers, self.rows, right=self.headers[self.text :])
 
 
 def decimal(value: float, digits: int = 3) -> str:

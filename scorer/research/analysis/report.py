@@ -6,10 +6,11 @@ import pandas as pd
 
 from scorer.config import Config
 from scorer.reports.page import write_page
+from scorer.reports.table import Table
 from scorer.reports.wording import ABSENT, percent
 from scorer.research.analysis import charts
 from scorer.research.analysis.findings import OUTCOME, Findings
-from scorer.research.shared import Table, decimal
+from scorer.research.shared import decimal
 from scorer.terminal import say
 from training.analysis.associations import as_matrix
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from scorer.config import Config
 from scorer.reports.page import write_page
+from scorer.reports.table import Table
 from scorer.reports.wording import ABSENT
 from scorer.research.comparison import charts
 from scorer.research.comparison.contest import Contest
-from scorer.research.shared import Table, decimal
+from scorer.research.shared import decimal
 from scorer.terminal import say
 from training.comparison.figures import TITLES
 from training.comparison.trials import Result
@@ -100,9 +101,9 @@ def _notes(contest: Contest) -> list[str]:
 def _headline_table(contest: Contest, with_spread: bool) -> Table:
     def cell(result: Result, name: str) -> str:
         mean = decimal(result.mean(name))
-        return (
-            f"{mean} ± {decimal(result.deviation(name))}" if with_spread and len(result.trials) > 1 else mean
-        )
+        if with_spread and len(result.trials) > 1:
+            return f"{mean} ± {decimal(result.deviation(name))}"
+        return mean
 
     rows = [
         [result.contender.name, *(cell(result, name) for name in HEADLINE), f"{result.fit_seconds:.1f}"]
