@@ -19,10 +19,6 @@ def from_logits(logits: np.ndarray) -> np.ndarray:
     return scores.astype(np.float64)
 
 
-def from_probabilities(probabilities: np.ndarray) -> np.ndarray:
-    return from_logits(np.log(np.maximum(probabilities, SMALLEST_PROBABILITY)))
-
-
 def to_probabilities(scores: np.ndarray) -> np.ndarray:
     log_odds, others = scores[..., :1], scores[..., 1:]
     shares = np.exp(others - others.max(axis=-1, keepdims=True))

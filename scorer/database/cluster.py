@@ -281,7 +281,3 @@ def private_cluster() -> Cluster:
 
 def private_database_url(name: str) -> str:
     return private_cluster().database_url(name)
-
-
-def drop_private_database(name: str) -> None:
-    private_cluster().drop_database(name)

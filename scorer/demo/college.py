@@ -14,7 +14,6 @@ from scorer.demo.people import CATEGORIES, Columns, draw_names, numbered
 from scorer.demo.study import KINDS, NO_OUTCOME, RESULTS, WITHDRAWN, Students
 from scorer.examples import Records
 
-SIMULATED = "simulated"
 CONFIG_PATH = Path(__file__).with_name("college.toml")
 CASELOAD = 100
 # Each term of a year: the end of its code, the month in which it starts, its length in days, and
