@@ -91,11 +91,9 @@ class Model:
         )
         for rows, chunk in _chunks(self._inputs(frame)):
             found = self._family.contributions(chunk, self._reference, sources)
-            scores[rows], contributions[rows], effects[rows] = (
-                found.scores,
-                found.contributions,
-                found.effects,
-            )
+            scores[rows] = found.scores
+            contributions[rows] = found.contributions
+            effects[rows] = found.effects
         effects *= self._calibration.slope
         return Explanation(
             self._calibration.probabilities(scores),

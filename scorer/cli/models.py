@@ -18,6 +18,7 @@ OptionalVersion = Annotated[
     int | None, typer.Argument(metavar="[VERSION]", help="The default is the champion.")
 ]
 CheckpointName = Annotated[str | None, typer.Option(help="Needed where several are in use.")]
+Page = Annotated[Path, typer.Option("--output", "-o", help="The page to write.")]
 
 
 def figure(value: float | None) -> str:
@@ -134,9 +135,7 @@ def unpin(
 @models.command()
 def card(
     model_version: OptionalVersion = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
-        "model-card.html"
-    ),
+    output: Page = Path("model-card.html"),
     config_path: ConfigPath = None,
 ) -> None:
     """Write a version's model card, as one HTML page."""

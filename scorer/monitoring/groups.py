@@ -43,10 +43,8 @@ def _of_column(examples: Examples, name: str) -> Grouping:
     column, values = examples.config.columns[name], examples.values(name)
     if column.kind == "number":
         records = examples.records
-        everybody = (records.student_values if column.record == "students" else records.enrolment_values)[
-            name
-        ]
-        codes, names = _ranges(values.to_numpy(), everybody.to_numpy(), column)
+        everybody = records.student_values if column.record == "students" else records.enrolment_values
+        codes, names = _ranges(values.to_numpy(), everybody[name].to_numpy(), column)
     else:
         codes, names = _categories(values, column)
     names.append(NOT_KNOWN)
@@ -92,12 +90,9 @@ def _ranges(values: np.ndarray, everybody: np.ndarray, column: Column) -> tuple[
         above_least = np.maximum(quartiles, known[known > known.min()].min())
         cuts = sorted({float(f"{cut:.4g}") for cut in above_least})
     between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
+    names = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} and over"]
     codes = np.searchsorted(np.array(cuts, dtype=values.dtype), values, side="right")
-    return np.where(np.isnan(values), NO_GROUP, codes), [
-        f"under {cuts[0]:g}",
-        *between,
-        f"{cuts[-1]:g} and over",
-    ]
+    return np.where(np.isnan(values), NO_GROUP, codes), names
 
 
 def _of_pair(first: Grouping, second: Grouping) -> Grouping:

@@ -41,12 +41,8 @@ def _write_performance(connection: Connection, run_id: int, cohorts: Cohorts) ->
             "DELETE FROM scorer.performance WHERE term_code IS NOT DISTINCT FROM %s", [term_code]
         )
         matured += matured_scores(connection, run_id, cohorts, term_code)
-    _write(
-        connection,
-        "performance",
-        run_id,
-        [vars(row) for each in matured for row in measure_performance(each)],
-    )
+    rows = [vars(row) for each in matured for row in measure_performance(each)]
+    _write(connection, "performance", run_id, rows)
     return matured
 
 

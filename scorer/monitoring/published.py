@@ -64,9 +64,9 @@ class Judged:
     @property
     def term_code(self) -> str | None:
         terms = self.examples.terms
-        return (
-            None if terms is None or not len(terms) else self.examples.records.terms.at[terms[0], "term_code"]
-        )
+        if terms is None or not len(terms):
+            return None
+        return self.examples.records.terms.at[terms[0], "term_code"]
 
     def take(self, rows: np.ndarray) -> "Judged":
         return Judged(self.examples.take(rows), self.risk[rows], self.listed[rows])
@@ -84,9 +84,8 @@ def together(parts: Sequence[Examples]) -> Examples:
     """The students of several checkpoints as one set. Only a target with no calendar has several at once."""
     if len(parts) == 1:
         return parts[0]
-    students, labels = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("students", "labels")
-    )
+    students = np.concatenate([part.students for part in parts])
+    labels = np.concatenate([part.labels for part in parts])
     return replace(parts[0], students=students, labels=labels)
 
 

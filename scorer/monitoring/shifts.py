@@ -112,9 +112,8 @@ def _category_shift(now: np.ndarray, before: np.ndarray) -> Change:
     if np.count_nonzero(now + before) == 1:
         return Change(note="constant")
     size, p_value = compare_counts(now, before)
-    return Change(
-        size, int(now.sum()), None, size, p_value, "constant" if np.count_nonzero(now) == 1 else None
-    )
+    note = "constant" if np.count_nonzero(now) == 1 else None
+    return Change(size, int(now.sum()), None, size, p_value, note)
 
 
 def _category_changes(current: pd.Series, reference: pd.Series, independent: float) -> dict[str, Change]:

@@ -74,9 +74,20 @@ def analyse(
         model_importance=importance.columns,
     )
     return Findings(
-        *(checkpoint, form, threshold, len(training.examples), len(examples), len(explained)),
-        *(pairs, groups, components, columns, importance.branches, training.kept_out),
-        *(model.recipe.family, model_version),
+        checkpoint=checkpoint,
+        form=form,
+        threshold=threshold,
+        labelled=len(training.examples),
+        examples=len(examples),
+        explained=len(explained),
+        pairs=pairs,
+        groups=groups,
+        components=components,
+        columns=columns,
+        branches=importance.branches,
+        kept_out=training.kept_out,
+        family=model.recipe.family,
+        model_version=model_version,
     )
 
 

@@ -40,11 +40,8 @@ def confusion_chart(figure: Figure, results: Sequence[Result]) -> None:
     size = len(results[0].classes)
     across = 4 if size <= 3 else 2 if size <= 6 else 1
     for axes, result in zip(_grid(figure, len(results), across, 0.95), results, strict=True):
-        counts, middles, names = (
-            result.confusion,
-            np.arange(len(result.classes)) + 0.5,
-            short(result.classes, 16),
-        )
+        counts, names = result.confusion, short(result.classes, 16)
+        middles = np.arange(len(names)) + 0.5
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
         for (row, column), count in np.ndenumerate(counts):

@@ -135,9 +135,8 @@ def _forward_splits(
 
 def _examples_on(then: past.Split, steps: int) -> tuple[Dataset, Dataset]:
     train, frame, labels = then.arrays(steps)
-    return train, Dataset(
-        frame, train.features, train.classes, labels, then.test.student_ids.to_numpy(object)
-    )
+    students = then.test.student_ids.to_numpy(object)
+    return train, Dataset(frame, train.features, train.classes, labels, students)
 
 
 def _kept_out(columns: frozenset[str]) -> list[str]:

@@ -42,9 +42,8 @@ class Network(nn.Module):
         second[:, :, :classes] *= 0.1
         self.second = nn.Parameter(second)
         second_bias = torch.zeros(branches, members, classes + settings.vector, 1)
-        second_bias[:, :, :classes, 0] = (
-            torch.cat([rates[:, :1].logit(), rates[:, 1:].log()], dim=1) / branches
-        )
+        base_scores = torch.cat([rates[:, :1].logit(), rates[:, 1:].log()], dim=1)
+        second_bias[:, :, :classes, 0] = base_scores / branches
         self.second_bias = nn.Parameter(second_bias)
         self.pairs = nn.Parameter(normal(0.05, members, settings.vector, classes, branches, branches))
 
