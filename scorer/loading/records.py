@@ -50,7 +50,13 @@ def student_ids(
 ) -> tuple[Cells, np.ndarray]:
     """Each row's id, and whether its student was erased."""
     ids = read_ids(sheet, name, config) if name in sheet.columns else numbered_ids(sheet)
-    erased = erased_among(connection, ids.dictionary.to_pylist())
+    # Only a hash of an erased id is kept, so to match it in another case, the likely spellings are tried.
+    spellings = (
+        spelling
+        for code in ids.dictionary.to_pylist()
+        for spelling in (code, code.upper(), code.lower(), code.capitalize())
+    )
+    erased = erased_among(connection, spellings)
     problem = "is not among the students. Load the students first, and check for lost leading zeros."
     # Among students, ids that differ in case are told apart, since nothing shows that they are one.
     if may_be_new:

@@ -252,6 +252,15 @@ def test_an_erased_student_is_skipped_in_every_kind_of_record(loader):
         assert "12345" not in [row["student_id"] for row in loader.stored(kind)]
 
 
+@pytest.mark.parametrize(("stored", "written"), [("AB12", "ab12"), ("ab12", "AB12"), ("Ab12", "AB12")])
+def test_an_erased_student_is_skipped_in_a_file_that_has_their_id_in_another_case(loader, stored, written):
+    loader.load("students", loader.sample("students").replace("0020001", stored))
+    enrolments = loader.sample("enrolments").replace("0020001", written)
+    assert loader.load("enrolments", enrolments).erased == 0
+    erase(loader.connection, stored)
+    assert loader.load("enrolments", enrolments).erased == enrolments.count(written)
+
+
 def test_a_load_that_races_an_erasure_does_not_bring_the_student_back(loader, loading_url):
     waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND pid = %s"
     with connect(loading_url) as eraser, ThreadPoolExecutor(1) as pool:
