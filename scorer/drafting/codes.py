@@ -21,6 +21,7 @@ OUTCOME_KINDS = {
         "b_s* a_a a_s"
     ),
 }
+DENIAL = Hint("no not non never without fail*")
 LETTER_POINTS = {"a": 4, "b": 3, "c": 2, "d": 1}
 OTHER_GRADES = {
     "failed": ("u", "np", "nc", "fail", "failed"),
@@ -38,14 +39,19 @@ def spellings(sheet: Sheet, name: str) -> list[str]:
     return sorted({value_key(value): value for value in values}.values())
 
 
+def outcome_kind(code: str) -> str | None:
+    kind = next((kind for kind, hint in OUTCOME_KINDS.items() if hint(code)), None)
+    # "Did not complete" has an award's word in it.
+    return None if kind == "award" and DENIAL(code) else kind
+
+
 def draft_outcome_kinds(sheet: Sheet, layout: dict[str, Any]) -> list[str]:
     """Completes the layout, and returns what to check. A wrong kind is a wrong label, so none is made up."""
     if "kind" not in layout:
         layout["default_kind"] = "award"
         return [f"{sheet.origin} has no column for the kind of outcome, so every row is taken as an award."]
     codes = [code for code in spellings(sheet, layout["kind"]) if value_key(code) not in OUTCOME_KINDS]
-    kinds = {code: next((kind for kind, hint in OUTCOME_KINDS.items() if hint(code)), None) for code in codes}
-    if known := {code: kind for code, kind in kinds.items() if kind}:
+    if known := {code: kind for code in codes if (kind := outcome_kind(code))}:
         layout["kinds"] = known
     if unknown := [code for code in codes if code not in known]:
         listed = ", ".join(unknown[:MAX_CODES])

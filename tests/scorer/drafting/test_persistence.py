@@ -57,6 +57,13 @@ def test_codes_that_are_not_recognised_are_named(draft_of):
     assert "Z9" not in draft.config().records.outcomes.kinds
 
 
+@pytest.mark.parametrize("code", ["Did not complete", "Non-completion", "No award", "Failed to graduate"])
+def test_a_code_that_denies_an_award_is_not_taken_for_one(draft_of, code):
+    draft = draft_of(**FILES | {"outcomes": FILES["outcomes"].replace("Withdrew", code)})
+    assert draft.config().records.outcomes.kinds == {"Graduated": "award"}
+    assert f"what these mean: {code}" in draft.text
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [({"students": "A,B\nx,y\n"}, 'no column "ID"'), ({"terms": "Term,Begins,Ends\nF1,x,y\n"}, '"required"')],
