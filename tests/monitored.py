@@ -11,7 +11,6 @@ from scorer.database.connection import connect
 from scorer.examples import Records, build_cohorts, read_records
 from scorer.loading import load_file
 from scorer.monitoring.audited import out_of_fold_evidence
-from scorer.monitoring.incomplete_terms import find_incomplete_terms
 from scorer.nightly.scored import Champion, ScoredCohort
 from scorer.presets import preset_config
 from tests.shared_data import DATA_DIR
@@ -31,11 +30,6 @@ def midfield_records(url, college):
         for kind, name in MIDFIELD_FILES.items():
             load_file(connection, config, kind, DATA_DIR / "midfield" / college / name)
         return read_records(connection, config)
-
-
-def guarded(records, config, as_of=None):
-    cohorts = build_cohorts(records, config, as_of)
-    return cohorts.withholding(find_incomplete_terms(cohorts)[0])
 
 
 def train_champion(cohorts, checkpoint=None):

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 FeatureKind = Literal["number", "category", "text"]
 Value = float | str | None
 
+FEWEST_PER_LEVEL = 10
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -93,7 +95,9 @@ def _typical_value(column: pd.Series, kind: FeatureKind) -> Value:
         return None
     if kind == "number":
         return float(column.median())
-    return min(str(value) for value in column.mode())
+    counts = column.value_counts()
+    # A rarer value could be one student's, and a stored model must hold none.
+    return min(map(str, counts.index[counts == counts.max()])) if counts.max() >= FEWEST_PER_LEVEL else None
 
 
 def frame_of(rows: Sequence[dict[str, Value]], features: Sequence[Feature]) -> pd.DataFrame:

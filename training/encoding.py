@@ -9,10 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from training.data import Feature
+from training.data import FEWEST_PER_LEVEL, Feature
 
 LARGEST_Z = 4.0
-FEWEST_PER_LEVEL = 10
 MOST_LEVELS = 128
 
 

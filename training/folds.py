@@ -34,10 +34,18 @@ def check_enough(dataset: Dataset) -> None:
         len(pd.unique(dataset.students[rows])) for rows in (slice(None), at_risk, ~at_risk)
     )
     if students < FEWEST_STUDENTS or min(risky, others) < FEWEST_ON_EACH_SIDE:
+        # BI tools read a run's error, so it tells no count under ten.
+        if students < FEWEST_ON_EACH_SIDE:
+            found = f"There are fewer than {FEWEST_ON_EACH_SIDE}"
+        elif students < FEWEST_STUDENTS:
+            found = f"There are {students}"
+        else:
+            side = "are" if risky < others else "are not"
+            found = f"There are {students}, but too few {side} {dataset.classes[0]!r}"
         raise TooLittleData(
             f"Training needs at least {FEWEST_STUDENTS} students with a known outcome, of whom "
             f"{FEWEST_ON_EACH_SIDE} are {dataset.classes[0]!r} and {FEWEST_ON_EACH_SIDE} are not. "
-            f"There are {students}, of whom {risky} are and {others} are not. Load more past students."
+            f"{found}. Load more past students."
         )
 
 

@@ -23,8 +23,6 @@ from training.scores import pool, to_probabilities
 if TYPE_CHECKING:
     from training.parts.topics import Topics
 
-__all__ = ["Explanation", "Model", "check_enough", "fit_model"]
-
 CHUNK_ROWS = 65_536
 
 

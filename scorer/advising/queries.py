@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from psycopg import sql
@@ -117,6 +117,17 @@ def list_choices(connection: Connection) -> dict[str, list[str]]:
         "band": band_names(connection),
         "status": ["new", "continuing", "added"],
     }
+
+
+def as_stored(connection: Connection, selection: Selection) -> Selection:
+    """The selection, with each filter that was typed in another letter case spelt as the list has it."""
+    if not selection.is_filtered:
+        return selection
+    spelt: dict[str, Any] = {}
+    for name, choices in list_choices(connection).items():
+        if (typed := getattr(selection, name)) not in choices:
+            spelt[name] = {choice.casefold(): choice for choice in choices}.get(typed.casefold(), typed)
+    return replace(selection, **spelt)
 
 
 def count_listed(connection: Connection, selection: Selection) -> int:

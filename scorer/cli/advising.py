@@ -11,7 +11,7 @@ import typer
 
 from scorer import privacy
 from scorer.advising import exports, grants, printing
-from scorer.advising.queries import Selection, snapshot
+from scorer.advising.queries import Selection, as_stored, snapshot
 from scorer.cli.options import UnusedConfig
 from scorer.database.connection import Connection, connect, database_url, open_database
 from scorer.terminal import print_table, printable, say
@@ -54,9 +54,9 @@ def show_list(
     _config: UnusedConfig = None,
 ) -> None:
     """Print or export the at-risk list."""
-    selection = Selection(adviser=adviser, programme=programme, band=band)
     kind = output and exports.format_of(output)
     with open_as_reader() as connection:
+        selection = as_stored(connection, Selection(adviser=adviser, programme=programme, band=band))
         if not (output and kind):
             limit = limit or (TERMINAL_ROWS if sys.stdout.isatty() else None)
             printing.print_list(connection, limit, selection)

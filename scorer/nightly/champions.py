@@ -14,8 +14,8 @@ from scorer.nightly.versions import Version
 from scorer.terminal import log
 from training.errors import TooLittleData
 from training.families import steps_wanted
+from training.folds import check_enough
 from training.metrics import paired_interval, row_log_loss
-from training.model import check_enough
 
 
 class NoModel(Exception):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from scorer.database.connection import connect
 from scorer.errors import ScorerError
+from scorer.evidence.splits import guarded_cohorts
 from scorer.examples import build_cohorts
 from scorer.monitoring.drift import find_drift
 from scorer.monitoring.fairness import audit_errors, fairness_alerts
@@ -11,7 +12,7 @@ from scorer.monitoring.feed import check_feed
 from scorer.monitoring.give_aways import find_give_aways
 from scorer.monitoring.incomplete_terms import find_incomplete_terms
 from scorer.presets import preset_config
-from tests.monitored import audited, guarded, midfield_records, score, train_champion
+from tests.monitored import audited, midfield_records, score, train_champion
 from tests.servers import temporary_databases
 
 # B's records begin in 1988 with first-years alone, so its first decade is no steady college.
@@ -34,7 +35,7 @@ def report_guards(name, records, connection):
         except ScorerError as error:
             stopped.append(f"  {day}: {error}")
     print(f"{name}: the feed guard stops {len(stopped)} of {len(days)} nights", *stopped, sep="\n")
-    cohorts = guarded(records, CONFIG, days[-1])
+    cohorts = guarded_cohorts(records, CONFIG, days[-1])
     alerts = find_incomplete_terms(cohorts)[1]
     for checkpoint in CONFIG.target.checkpoint_names:
         alerts += find_give_aways(cohorts.examples(checkpoint).dataset(), ())
@@ -45,7 +46,7 @@ def report_monitors(records):
     """Each checkpoint's model is trained on the first night, and then fixed."""
     champions, nights, unfair = {}, {}, Counter()
     for day in (day for day in checkpoint_days(records) if day.year >= FIRST_YEAR):
-        cohorts = guarded(records, CONFIG, day)
+        cohorts = guarded_cohorts(records, CONFIG, day)
         [checkpoint] = cohorts.current
         if checkpoint not in champions:
             champions[checkpoint] = train_champion(cohorts)

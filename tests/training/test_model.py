@@ -99,6 +99,11 @@ def test_out_of_fold_predictions_are_not_flattered_by_training(model, dataset, u
     assert out_of_fold > strangers + 0.01
 
 
+def test_a_category_of_unique_values_has_no_typical_one(dataset):
+    frame = dataset.frame.assign(fees=[f"receipt {row}" for row in range(len(dataset))])
+    assert b"receipt" not in fit_model(Recipe(), replace(dataset, frame=frame)).to_bytes()
+
+
 def test_a_mostly_blank_column_is_typically_blank(dataset):
     frame = dataset.frame.assign(grade=dataset.frame.grade.where(dataset.frame.index % 5 == 0))
     frame.loc[frame.grade.isna(), "grade_change"] = np.nan
@@ -193,12 +198,18 @@ def test_the_smallest_dataset_trains_even_with_an_absent_class(dataset):
     assert probabilities[:, 0].mean() < 0.4
 
 
-@pytest.mark.parametrize(("risky", "others"), [(0, 0), (9, 200), (200, 9), (20, 29)])
-def test_too_little_data_says_how_much_is_needed(dataset, risky, others):
+@pytest.mark.parametrize(
+    ("risky", "others", "found"),
+    [
+        (0, 0, "fewer than 10"),
+        (9, 200, "209, but too few are 'dropout'"),
+        (200, 9, "209, but too few are not 'dropout'"),
+        (20, 29, "49"),
+    ],
+)
+def test_too_little_data_says_how_much_is_needed_and_tells_no_small_count(dataset, risky, others, found):
     rows = np.r_[np.flatnonzero(dataset.labels == 0)[:risky], np.flatnonzero(dataset.labels > 0)[:others]]
-    with pytest.raises(
-        TooLittleData, match=f"at least 50 students.*10 are 'dropout'.*{risky} are and {others}"
-    ):
+    with pytest.raises(TooLittleData, match=f"at least 50 students.*10 are 'dropout'.*There are {found}\\."):
         fit_model(Recipe(), dataset.take(rows))
 
 

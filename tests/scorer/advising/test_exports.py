@@ -70,6 +70,8 @@ def test_the_terminal_keeps_text_as_text(awkward, monkeypatch, longest_table):
 def test_filters_and_limit(office):
     shown = office.cli().ok("list", "--programme", "Programme 0", "--band", "Contact first", "--limit", "2")
     assert "0000004" in shown and "0000003" not in shown and "The first 2 of 5" in shown
+    typed = "--programme", "PROGRAMME 0", "--band", "contact first", "--limit", "2"
+    assert office.cli().ok("list", *typed) == shown
     assert "Nobody on the list matches" in office.cli().ok("list", "--adviser", "100%s")
 
 

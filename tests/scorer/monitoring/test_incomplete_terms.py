@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 from scorer.demo.college import simulate_college
+from scorer.evidence.splits import guarded_cohorts
 from scorer.examples import build_cohorts
 from scorer.examples.cohorts import WITHHELD
 from scorer.monitoring.feed import check_feed
 from scorer.monitoring.incomplete_terms import find_incomplete_terms
 from scorer.presets import preset_config
 from tests.monitored import (
-    guarded,
     midfield_records,
     recorded_cohorts,
     term_of,
@@ -54,7 +54,7 @@ def test_a_recorded_target_has_no_terms_to_judge():
 def test_missing_enrolments_withhold_every_label_whose_window_touches_the_term(share):
     records = thinned(RECORDS, term_of(RECORDS, "2017-2"), share)
     assert findings(records) == ({"2017-2"}, {"missing_enrolments": "2017-2"})
-    examples = guarded(records, CONFIG, TODAY).examples("term_start")
+    examples = guarded_cohorts(records, CONFIG, TODAY).examples("term_start")
     codes = records.terms["term_code"].to_numpy()[examples.terms]
     assert not (examples.labels[np.isin(codes, ["2016-2", "2017-1", "2017-2"])] >= 0).any()
     assert set(codes[examples.labels == WITHHELD]) <= {"2016-2", "2017-1", "2017-2"}
@@ -113,7 +113,7 @@ def test_a_calendar_that_has_run_out_is_named_but_a_long_break_is_not():
 
 def test_midfield_j_loses_the_labels_that_touch_its_missing_awards(data_dir, database_url, connection):
     records, config = midfield_records(database_url, "j"), preset_config("midfield")
-    cohorts = guarded(records, config, date(2009, 12, 31))
+    cohorts = guarded_cohorts(records, config, date(2009, 12, 31))
     codes = records.terms["term_code"]
     assert set(codes[codes.between("20041", "20073")]) <= cohorts.withheld
     assert min(cohorts.withheld) == "20041"
