@@ -13,7 +13,7 @@ from scorer.terminal import say
 commands = typer.Typer()
 
 Checkpoint = Annotated[str | None, typer.Option(help="Whose examples to use. The default is the last.")]
-Report = Annotated[Path, typer.Option(dir_okay=False, help="The HTML report to write.")]
+Report = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The HTML report to write.")]
 
 
 @commands.command()
