@@ -1,4 +1,4 @@
-"""Times each family's first night: `python -m tests.benchmarks.papers_nights PRESET [FAMILY]...`."""
+"""Times each family's first night: `python -m tests.benchmarks.first_nights NIGHT [FAMILY]...`."""
 
 import sys
 import tempfile
@@ -33,8 +33,9 @@ def load_portalegre(url):
 
 
 NIGHTS = {
-    "portalegre": (load_portalegre, []),
-    "midfield": (partial(midfield_records, college="b"), ["--as-of", "2016-12-31"]),
+    "portalegre": ("portalegre", load_portalegre, []),
+    "midfield-start": ("midfield", partial(midfield_records, college="b"), ["--as-of", "2016-09-15"]),
+    "midfield-end": ("midfield", partial(midfield_records, college="b"), ["--as-of", "2016-12-31"]),
 }
 SUMMARY = """
     SELECT checkpoint, examples, (metrics ->> 'log_loss')::float,
@@ -43,8 +44,8 @@ SUMMARY = """
 """
 
 
-def main(preset="portalegre", *families):
-    load, options = NIGHTS[preset]
+def main(night="portalegre", *families):
+    preset, load, options = NIGHTS[night]
     with temporary_databases() as databases, tempfile.TemporaryDirectory() as folder:
         Path(folder, "scorer.toml").write_text(preset_text(preset), encoding="utf-8")
         loaded = databases.new()
