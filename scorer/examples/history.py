@@ -56,14 +56,13 @@ class History:
     @cached_property
     def last_required(self) -> Step:
         """Each example's latest earlier enrolment in a required term, where it has one."""
-        required = self.records.terms["required"].to_numpy()[self.records.enrolments["term"].to_numpy()]
+        required = self.records.terms["required"].to_numpy()
+        terms = self.records.enrolments["term"].to_numpy()
         rows, posted = np.full(len(self), -1), np.zeros(len(self), dtype=bool)
         for step in reversed(self.steps[1:]):
-            found = required[step.enrolments]
-            rows[step.examples[found]], posted[step.examples[found]] = (
-                step.enrolments[found],
-                step.posted[found],
-            )
+            found = required[terms[step.enrolments]]
+            rows[step.examples[found]] = step.enrolments[found]
+            posted[step.examples[found]] = step.posted[found]
         examples = np.flatnonzero(rows >= 0)
         return Step(examples, rows[examples], posted[examples])
 
