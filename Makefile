@@ -12,7 +12,7 @@ help:
 	@echo "make install   Install the scorer command at $(BIN)/scorer, and Postgres"
 	@echo "make demo      Install, then run the whole job on a simulated college"
 	@echo "make test      Install the test tools too, then run the tests (ARGS='-k worker' picks some)"
-	@echo "make lint      Check style and types"
+	@echo "make lint      Check style, types and the order of imports"
 
 install: .venv/installed
 	@[ -n "$$SCORER_DATABASE_URL" ] || scripts/require.sh postgres
@@ -24,12 +24,13 @@ test: .venv/installed-dev
 	@scripts/require.sh postgres
 	@scripts/require.sh pgbouncer || echo "The tests that need PgBouncer will be skipped."
 	@scripts/require.sh chromium || echo "The tests that need Chromium cannot run."
-	$(WITH_TOOLS) $(BIN)/pytest $(ARGS)
+	$(WITH_TOOLS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 $(BIN)/pip:
 	@python="$(PYTHON)" && [ -n "$$python" ] && "$$python" -m venv .venv

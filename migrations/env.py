@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from scorer.database.schema import metadata
+from scorer.store.schema import metadata
 
 connection = context.config.attributes["connection"]
 connection.exec_driver_sql("CREATE SCHEMA IF NOT EXISTS scorer")

@@ -1,9 +1,7 @@
 """Output for people at a terminal, and plain lines for cron."""
 
 import logging
-import re
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -12,15 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-log = logging.getLogger("scorer")
-
-QUIET_SECONDS = 30
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(value: object) -> str:
-    """Text that cannot move the cursor or recolour the terminal."""
-    return "" if value is None else CONTROL_CHARACTERS.sub("\ufffd", str(value))
+from scorer.progress import display, log
+from scorer.wording import printable
 
 
 def console(stderr: bool = False) -> Console:
@@ -31,6 +22,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def say(message: str = "") -> None:
+    """Prints a line, in which users' text stays text."""
     print(printable(message))
 
 
@@ -45,8 +37,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], right:
 
 
 def start_logging() -> None:
+    """Sends the log to standard error: with progress bars at a terminal, and with times elsewhere."""
     handler = logging.StreamHandler()
-    if not sys.stderr.isatty():
+    if sys.stderr.isatty():
+        display.set(_progress_bar)
+    else:
         handler.setFormatter(
             logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z")
         )
@@ -55,27 +50,8 @@ def start_logging() -> None:
 
 
 @contextmanager
-def step(description: str) -> Iterator[Callable[[float], None]]:
-    """A long step. Yields a function to call with the share that is done."""
-    started = time.monotonic()
-    if sys.stderr.isatty():
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-        with Progress(*columns, console=console(stderr=True), transient=True) as progress:
-            task = progress.add_task(description, total=None)
-            yield lambda share: progress.update(task, total=1, completed=share)
-    else:
-        log.info("%s ...", description)
-        yield _progress_lines(description)
-    log.info("%s: done in %.1f s", description, time.monotonic() - started)
-
-
-def _progress_lines(description: str) -> Callable[[float], None]:
-    last_line = time.monotonic()
-
-    def report(share: float) -> None:
-        nonlocal last_line
-        if time.monotonic() - last_line > QUIET_SECONDS:
-            last_line = time.monotonic()
-            log.info("%s: %.0f%%", description, 100 * share)
-
-    return report
+def _progress_bar(description: str) -> Iterator[Callable[[float], None]]:
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console(stderr=True), transient=True) as progress:
+        task = progress.add_task(description, total=None)
+        yield lambda share: progress.update(task, total=1, completed=share)

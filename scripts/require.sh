@@ -30,7 +30,7 @@ present() {
     case $need in
         python) find_python ;;
         openmp) .venv/bin/python -c 'import lightgbm' ;;
-        postgres) .venv/bin/python -c 'from scorer.database.binaries import server_programs as find; find()' ;;
+        postgres) .venv/bin/python -c 'from scorer.store.binaries import server_programs as find; find()' ;;
         chromium) has chromium || has chromium-browser || has google-chrome ;;
         *) has "$need" ;;
     esac 2>/dev/null

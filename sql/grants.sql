@@ -21,47 +21,6 @@ FROM PUBLIC, {registrar}, {adviser}, {bi};
 
 GRANT USAGE ON SCHEMA student_risk TO {registrar}, {adviser}, {bi};
 
--- These hold no id, no one student's values and no group under 10.
-GRANT SELECT ON
-    student_risk.runs,
-    student_risk.model_versions,
-    student_risk.calibration,
-    student_risk.risk_summary,
-    student_risk.branch_summary,
-    student_risk.bands,
-    student_risk.decisions,
-    student_risk.alerts,
-    student_risk.drift,
-    student_risk.fairness,
-    student_risk.performance,
-    student_risk.analyses,
-    student_risk.associations,
-    student_risk.redundant_columns,
-    student_risk.principal_components,
-    student_risk.column_importance,
-    student_risk.branch_importance
-TO {registrar}, {adviser}, {bi};
-
--- These show the login's own caseload ...
-GRANT SELECT ON
-    student_risk.students,
-    student_risk.current_scores,
-    student_risk.outcome_probabilities,
-    student_risk.branch_contributions,
-    student_risk.reasons,
-    student_risk.score_history,
-    student_risk.at_risk_list,
-    student_risk.list_filters,
-    student_risk.left_list,
-    student_risk.unscored,
-    student_risk.without_adviser,
-    student_risk.outreach,
-    student_risk.overrides
-TO {registrar}, {adviser};
-
--- ... or every student, to whoever may read this one.
-GRANT SELECT ON student_risk.caseloads TO {registrar};
-
--- The author and the time are left to the server.
-GRANT INSERT (student_id, contacted_on, channel, note) ON student_risk.outreach TO {registrar}, {adviser};
-GRANT INSERT (student_id, kind, reason, expires_on) ON student_risk.overrides TO {registrar}, {adviser};
+-- What every role may read holds no id and no one student's values. What staff may read shows the login's own
+-- caseload, or every student to whoever may read student_risk.caseloads.
+{grants};

@@ -7,7 +7,7 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from scorer.config import parse_config
-from scorer.examples import Records
+from scorer.records.snapshot import Records
 
 FIRST_DAY = date(2001, 9, 1)
 
@@ -125,12 +125,16 @@ class Story:
 
     def has_left(self, student, day):
         known = self.known_on(day)
-        last = max(row.term.starts_on for row in known.enrolments if row.student == student)
-        return any(
-            row.term.starts_on >= last or (row.kind == "award" and not self.further_study)
-            for row in known.outcomes
-            if row.student == student
-        )
+        starts = [row.term.starts_on for row in known.enrolments if row.student == student]
+        this_term = max(term.starts_on for term in self.required_terms() if term.starts_on <= day)
+
+        def is_back(outcome):
+            later = [start for start in starts if start > outcome.term.starts_on]
+            if outcome.kind == "excluded":
+                return any(start < this_term for start in later)
+            return later and (outcome.kind != "award" or self.further_study)
+
+        return not all(is_back(row) for row in known.outcomes if row.student == student)
 
     def label(self, student, term, day):
         later = [other for other in self.required_terms() if other.starts_on > term.starts_on]

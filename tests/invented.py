@@ -8,7 +8,7 @@ import json
 
 from psycopg import sql
 
-from scorer.advising.summaries import write_summaries
+from scorer.scoring.summaries import write_summaries
 
 CONFIG = {"target": {"kind": "persistence", "horizon": 2}, "worker": {"time_zone": "UTC"}}
 
@@ -28,11 +28,14 @@ INSERT INTO scorer.advisers SELECT student_id, ({advisers}::text[])[1 + number %
 
 INSERT INTO scorer.runs (
     as_of, replay, status, started_at, read_at, finished_at, term_code, students_scored, students_listed,
-    config, code_version
+    config, code_version, time_zone, further_study, horizon
 )
     SELECT current_date - ({nights} - night), false, 'succeeded', now(), now(), now(), 'now', {students},
-        {students} / 10, {config}, '0'
+        {students} / 10, {config}, '0', 'UTC', false, 2
     FROM generate_series(1, {nights}) AS night ORDER BY night;
+INSERT INTO scorer.run_targets
+    SELECT run_id, 'main', 'persistence', 'being neither enrolled nor graduated 2 main terms on'
+    FROM scorer.runs;
 INSERT INTO scorer.bands SELECT run_id, position, band, lowest FROM scorer.runs, (
     VALUES (1, 'Contact first', 0.95), (2, 'Contact soon', 0.9), (3, 'Keep in view', 0.75), (4, 'Routine', 0)
 ) AS bands (position, band, lowest);

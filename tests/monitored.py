@@ -1,4 +1,4 @@
-"""Cohorts, champions and planted faults for the monitors' tests and benchmarks."""
+"""Target, champions and planted faults for the monitors' tests and benchmarks."""
 
 from dataclasses import replace
 
@@ -7,12 +7,14 @@ import pandas as pd
 import pyarrow as pa
 
 from scorer.config import parse_config
-from scorer.database.connection import connect
-from scorer.examples import Records, build_cohorts, read_records
-from scorer.loading import load_file
+from scorer.config.presets import preset_config
 from scorer.monitoring.audited import out_of_fold_evidence
-from scorer.nightly.scored import Champion, ScoredCohort
-from scorer.presets import preset_config
+from scorer.records.loading import load_file
+from scorer.records.snapshot import Records, read_records
+from scorer.scoring.champions import Champion
+from scorer.scoring.scores import ScoredCohort
+from scorer.store.connection import connect
+from scorer.targets import open_target
 from tests.shared_data import DATA_DIR
 from training.model import fit_model
 
@@ -32,22 +34,22 @@ def midfield_records(url, college):
         return read_records(connection, config)
 
 
-def train_champion(cohorts, checkpoint=None):
-    dataset = cohorts.examples(checkpoint or next(iter(cohorts.current))).dataset()
-    return Champion(1, fit_model(cohorts.config.model.recipe(), dataset), dataset, 0, frozenset())
+def train_champion(target, checkpoint=None):
+    dataset = target.examples(checkpoint or next(iter(target.current))).dataset()
+    return Champion(1, fit_model(target.config.model.recipe(), dataset), dataset, 0, frozenset())
 
 
-def score(cohorts, champion):
-    [examples] = cohorts.current.values()
+def score(target, champion):
+    [examples] = target.current.values()
     frame = champion.frame_of(examples)
     return [ScoredCohort(champion, examples, frame, champion.model.predict(frame)[:, 0])]
 
 
-def audited(cohorts, champion, share=0.1):
+def audited(target, champion, share=0.1):
     """The past students on whom a night would audit a list of this share."""
-    [examples] = cohorts.current.values()
+    [examples] = target.current.values()
     listed = np.arange(len(examples)) < share * len(examples)
-    return out_of_fold_evidence(cohorts, [(champion, examples.checkpoint, listed)])
+    return out_of_fold_evidence(target, [(champion, examples.checkpoint, listed)])
 
 
 def with_monitoring(config, **settings):
@@ -72,11 +74,11 @@ def thinned(records, term, share, seed=0):
     return without_enrolments(records, (records.enrolments["term"] == term).to_numpy() & (chance < share))
 
 
-def with_tonights(cohorts, name, change):
-    """The cohorts with `change` applied to the values of one column that tonight is scored on."""
+def with_tonights(target, name, change):
+    """The target with `change` applied to the values of one column that tonight is scored on."""
 
-    records, [current] = cohorts.records, cohorts.current.values()
-    if cohorts.config.columns[name].record == "students":
+    records, [current] = target.records, target.current.values()
+    if target.config.columns[name].record == "students":
         table, rows = "student_values", current.students
     else:
         back = current.history.steps[current.history.first_step(name)]
@@ -85,10 +87,10 @@ def with_tonights(cohorts, name, change):
     column = values[name].array.copy()
     column[rows] = change(column[rows])
     values[name] = column
-    return replace(cohorts, records=replace(records, **{table: values}))
+    return replace(target, records=replace(records, **{table: values}))
 
 
-def recorded_cohorts(table, columns=None, **settings):
+def recorded_target(table, columns=None, **settings):
     """From a frame with one row a student, whose `outcome` is "left", "stayed" or missing."""
     values = table.drop(columns="outcome")
     kinds = {name: "number" if pd.api.types.is_numeric_dtype(values[name]) else "category" for name in values}
@@ -117,4 +119,4 @@ def recorded_cohorts(table, columns=None, **settings):
         {},
         pa.table({"student_id": text, "term_code": text, "kind": text, "known_on": day}),
     )
-    return build_cohorts(records, config)
+    return open_target(records, config)

@@ -8,8 +8,8 @@ import psycopg
 import tomlkit
 from psycopg import sql
 
-from scorer.database.connection import connect
 from scorer.errors import ScorerError
+from scorer.store.connection import connect
 from tests.servers import wait_until
 
 # One statement, so one snapshot: the runs that the views show, whether they are whole, and their content.

@@ -8,10 +8,11 @@ def add_run(connection, status="succeeded", hours_ago=0, worker=None, alerts=(),
         """
         INSERT INTO scorer.runs (
             as_of, replay, status, started_at, finished_at, error, config, code_version,
-            students_scored, students_listed
+            students_scored, students_listed, time_zone, further_study
         )
         SELECT began, %(replay)s, %(status)s, began, CASE WHEN %(status)s <> 'running' THEN began END,
-               CASE WHEN %(status)s = 'failed' THEN 'The feed is empty.' END, %(config)s, '0', 1200, 120
+               CASE WHEN %(status)s = 'failed' THEN 'The feed is empty.' END, %(config)s, '0', 1200, 120,
+               'UTC', false
         FROM (SELECT now() - %(hours)s * interval '1 hour' AS began) AS run
         RETURNING run_id
         """,

@@ -16,10 +16,12 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from psycopg import pq, sql
 from psycopg.conninfo import conninfo_to_dict
 
-from scorer.database.cluster import SUPERUSER, Cluster, server_account
-from scorer.database.connection import connect
+from scorer.store.cluster import SUPERUSER, Cluster, server_account
+from scorer.store.connection import connect
 
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+# Each database is hundreds of files, which a disk takes far longer to copy and delete.
+MEMORY = "/dev/shm"
 
 
 def with_parts(url, database=None, user=None, password=None):
@@ -44,11 +46,16 @@ def free_port():
         return server.getsockname()[1]
 
 
+def _has_room(folder):
+    return os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > 8 << 30
+
+
 @contextmanager
 def throwaway_cluster() -> Iterator[Cluster]:
     """A cluster that is not yet started. It is stopped and deleted afterwards."""
     # Root's server runs under another account, which may not be able to enter root's TMPDIR.
-    home = Path(tempfile.mkdtemp(prefix="scorer-test-", dir=None if os.geteuid() else "/tmp")).resolve()
+    parent = MEMORY if _has_room(MEMORY) else None if os.geteuid() else "/tmp"
+    home = Path(tempfile.mkdtemp(prefix="scorer-test-", dir=parent)).resolve()
     home.chmod(0o711)
     cluster = Cluster(home, durable=False)
     try:
@@ -116,7 +123,7 @@ class Databases:
 
     @cached_property
     def _migrated(self):
-        from scorer.database.migrate import migrate
+        from scorer.store.migrate import migrate
 
         url = self.new(migrated=False)
         migrate(url)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from scorer.advising.queries import Selection, list_query
-from scorer.database.connection import Connection
 from scorer.errors import ScorerError
+from scorer.store.connection import Connection
 
 Rows = Sequence[Sequence[Any]]
 

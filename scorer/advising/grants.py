@@ -6,10 +6,10 @@ import secrets
 import psycopg
 from psycopg import sql
 
-from scorer.database.connection import Connection
-from scorer.database.views import defined_views
 from scorer.errors import ScorerError
 from scorer.resources import resource_folder
+from scorer.store.connection import Connection
+from scorer.store.views import READERS, declared_views, defined_views
 
 ROLES = ("registrar", "adviser", "bi")
 # Postgres cuts longer names short without a word, which could make two of them one.
@@ -29,7 +29,14 @@ def role_names(prefix: str) -> dict[str, str]:
 def grants_script(prefix: str) -> str:
     names = role_names(prefix)
     template = sql.SQL((resource_folder("sql") / "grants.sql").read_text("utf-8"))
+    grants = [
+        grant.statement()
+        for view in declared_views()
+        for role in READERS.get(view.readers, ())
+        for grant in sorted(view.grants(names[role]), key=str)
+    ]
     return template.format(
+        grants=sql.SQL(";\n").join(grants),
         names=sql.SQL(", ").join(names.values()),
         every_view=sql.SQL(",\n    ").join(sql.SQL(f"student_risk.{view}") for view in defined_views()),
         **{role: sql.Identifier(name) for role, name in names.items()},

@@ -2,8 +2,8 @@
 
 from datetime import date, timedelta
 
-from scorer.database.connection import Connection
 from scorer.errors import ScorerError
+from scorer.store.connection import Connection
 
 CHANNELS = ("meeting", "phone", "email", "message", "other")
 LONGEST_TEXT = 4000

@@ -8,8 +8,8 @@ from typing import Any
 from psycopg import sql
 from psycopg.rows import dict_row
 
-from scorer.database.connection import Connection
 from scorer.errors import ScorerError
+from scorer.store.connection import Connection
 
 Row = dict[str, Any]
 

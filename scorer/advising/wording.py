@@ -42,11 +42,8 @@ def departure(code: str) -> str:
 
 
 def risk_meaning(run: Mapping[str, Any]) -> str:
-    """With a calendar the word is not "dropout", since many who are away for a while come back."""
-    if horizon := run["horizon"]:
-        ahead = "next term" if horizon == 1 else f"{horizon} main terms on"
-        return f"the estimated chance of being neither enrolled nor graduated {ahead}"
-    return f'the estimated chance of the outcome "{run["at_risk_outcome"]}"'
+    """What the published run's risk means, in words that follow "Risk is"."""
+    return f"the estimated chance of {run['meaning']}"
 
 
 def outcome(name: str, run: Mapping[str, Any]) -> str:

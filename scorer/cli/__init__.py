@@ -9,15 +9,44 @@ from typing import Annotated
 import psycopg
 import typer
 
-from scorer.cli import advising, demo, evidence, models, nightly, operations, records, research
+from scorer.cli import (
+    advising,
+    demo,
+    evidence,
+    init,
+    models,
+    nightly,
+    operations,
+    outlook,
+    people,
+    privacy,
+    records,
+    research,
+    status,
+)
 from scorer.cli.options import ConfigPath, hand_down
 from scorer.errors import ScorerError
-from scorer.terminal import printable, start_logging
+from scorer.terminal import start_logging
+from scorer.wording import printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for module in (demo, records, nightly, operations, advising, models, evidence, research):
+for module in (
+    demo,
+    init,
+    records,
+    nightly,
+    status,
+    operations,
+    advising,
+    people,
+    privacy,
+    outlook,
+    models,
+    evidence,
+    research,
+):
     app.add_typer(module.commands)
 
 

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from scorer.cli.options import ConfigPath, read_config
-from scorer.database.connection import open_database
-from scorer.database.demo import check_same_origin
 from scorer.errors import ScorerError
-from scorer.terminal import say, step
+from scorer.progress import step
+from scorer.store.connection import open_database
+from scorer.store.demo import check_same_origin
+from scorer.terminal import say
 
 commands = typer.Typer()
 
@@ -28,10 +29,10 @@ def backtest(
 ) -> None:
     """Replay past terms forward in time, beside simple baselines. Publishes nothing."""
     from scorer.config import parse_config
-    from scorer.evidence.backtest import run_backtest
-    from scorer.evidence.backtest_report import print_backtest, write_html, write_json
-    from scorer.evidence.splits import require_calendar
-    from scorer.examples import read_records
+    from scorer.records.snapshot import read_records
+    from scorer.reports.backtest import run_backtest
+    from scorer.reports.backtest_report import print_backtest, write_html, write_json
+    from scorer.reports.splits import require_calendar
 
     config = read_config(config_path)
     require_calendar(config)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from scorer.cli.options import ConfigPath, UnusedConfig, hand_down, read_config
-from scorer.database.connection import open_database
+from scorer.cli.options import ConfigPath, TargetName, UnusedConfig, hand_down, read_config
+from scorer.store.connection import open_database
 from scorer.terminal import print_table, say
 
 commands = typer.Typer()
@@ -36,17 +36,17 @@ def start(context: typer.Context, config: ConfigPath = None) -> None:
 @models.command("list")
 def list_versions(_config: UnusedConfig = None) -> None:
     """List the versions with their out-of-fold figures, newest first."""
-    from scorer.nightly.versions import read_versions
+    from scorer.store.versions import read_versions
 
     with open_database() as connection:
-        versions = read_versions(connection)
+        versions = read_versions(connection, target=None)
     if not versions:
         say("No model has been trained yet. Train one with `scorer run`.")
         return
     numbers = ["Examples", "Log-loss", "AUC", "Base rate's log-loss"]
     rows = [
         [
-            *(version.model_version, version.checkpoint, version.family),
+            *(version.model_version, version.target, version.checkpoint, version.family),
             version.status
             + (", pinned" if version.pinned else "")
             + ("" if version.stored else ", not stored"),
@@ -56,24 +56,19 @@ def list_versions(_config: UnusedConfig = None) -> None:
         ]
         for version in versions
     ]
-    print_table(["Version", "Checkpoint", "Family", "Status", "Trained", *numbers], rows, right=numbers)
+    print_table(
+        ["Version", "Target", "Checkpoint", "Family", "Status", "Trained", *numbers], rows, right=numbers
+    )
 
 
 @models.command()
 def show(model_version: VersionNumber, _config: UnusedConfig = None) -> None:
     """Show a version beside the baselines, and each decision about it."""
-    from scorer.nightly.steering import find_version
+    from scorer.store.versions import find_version, read_decisions
 
     with open_database() as connection:
         version = find_version(connection, model_version)
-        decisions = connection.execute(
-            """
-            SELECT to_char(decided_at, 'YYYY-MM-DD HH24:MI'), coalesce('run ' || run_id, decided_by),
-                decision, reason, figures
-            FROM scorer.decisions WHERE model_version = %s AND decision <> 'unchanged' ORDER BY decision_id
-            """,
-            [model_version],
-        ).fetchall()
+        decisions = read_decisions(connection, model_version)
     say(f"Version {model_version} ({version.checkpoint}, {version.status}), out of fold:\n")
     shown = {"log_loss": "Log-loss", "auc": "AUC", "precision_top_tenth": "Precision in the top tenth"}
     rivals = {version.family: version.metrics, **version.metrics["baselines"]}
@@ -83,52 +78,63 @@ def show(model_version: VersionNumber, _config: UnusedConfig = None) -> None:
     against = "{difference:+.4f} ({difference_low:+.4f} to {difference_high:+.4f})"
     print_table(
         ["When", "By", "Decision", "Why", "Log-loss less the champion's (95%)"],
-        [[*row, against.format(**figures) if "difference" in figures else ""] for *row, figures in decisions],
+        [
+            [f"{when:%Y-%m-%d %H:%M}", *row, against.format(**figures) if "difference" in figures else ""]
+            for when, *row, figures in decisions
+        ],
     )
 
 
 @models.command()
 def promote(model_version: VersionNumber, config_path: ConfigPath = None) -> None:
     """Make a version the champion."""
-    from scorer.nightly import steering
+    from scorer.scoring import overruling
 
     with open_database() as connection:
-        version = steering.promote(connection, read_config(config_path), model_version)
+        version = overruling.promote(connection, read_config(config_path), model_version)
     say(f"Version {model_version} is the champion for {version.checkpoint}. The next run scores with it.")
 
 
 @models.command()
-def rollback(checkpoint: CheckpointName = None, config_path: ConfigPath = None) -> None:
+def rollback(
+    checkpoint: CheckpointName = None, target: TargetName = "main", config_path: ConfigPath = None
+) -> None:
     """Go back to the champion before this one."""
-    from scorer.nightly import steering
+    from scorer.scoring import overruling
 
     with open_database() as connection:
-        version = steering.roll_back(connection, read_config(config_path), checkpoint)
+        version = overruling.roll_back(connection, read_config(config_path), target, checkpoint)
     say(f"Version {version.model_version} is the champion for {version.checkpoint} again.")
     say("The next run scores with it. A later candidate can still replace it, unless you pin it.")
 
 
 @models.command()
 def pin(
-    model_version: OptionalVersion = None, checkpoint: CheckpointName = None, config_path: ConfigPath = None
+    model_version: OptionalVersion = None,
+    checkpoint: CheckpointName = None,
+    target: TargetName = "main",
+    config_path: ConfigPath = None,
 ) -> None:
     """Keep a version as the champion, whatever the gate finds."""
-    from scorer.nightly import steering
+    from scorer.scoring import overruling
 
     with open_database() as connection:
-        version = steering.pin(connection, read_config(config_path), model_version, checkpoint)
+        version = overruling.pin(connection, read_config(config_path), model_version, target, checkpoint)
     say(f"Version {version.model_version} is pinned as the champion for {version.checkpoint}.")
 
 
 @models.command()
 def unpin(
-    model_version: OptionalVersion = None, checkpoint: CheckpointName = None, _config: UnusedConfig = None
+    model_version: OptionalVersion = None,
+    checkpoint: CheckpointName = None,
+    target: TargetName = "main",
+    _config: UnusedConfig = None,
 ) -> None:
     """Let the gate decide again."""
-    from scorer.nightly import steering
+    from scorer.scoring import overruling
 
     with open_database() as connection:
-        for version in steering.unpin(connection, model_version, checkpoint):
+        for version in overruling.unpin(connection, model_version, target, checkpoint):
             say(f"Version {version.model_version} is no longer pinned.")
 
 
@@ -139,7 +145,7 @@ def card(
     config_path: ConfigPath = None,
 ) -> None:
     """Write a version's model card, as one HTML page."""
-    from scorer.evidence.card import write_card
+    from scorer.reports.card import write_card
 
     with open_database() as connection:
         write_card(connection, read_config(config_path), model_version, output)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from scorer.cli.options import ConfigPath, UnusedConfig, read_config
-from scorer.database.connection import database_url
+from scorer.cli.options import ConfigPath, UnusedConfig
+from scorer.service import Service
 from scorer.terminal import say
 
 commands = typer.Typer()
@@ -15,9 +15,7 @@ commands = typer.Typer()
 @commands.command()
 def migrate(_config: UnusedConfig = None) -> None:
     """Create or upgrade the schema."""
-    from scorer.database import migrate as migrations
-
-    migrations.migrate(database_url())
+    Service().migrate()
     say("The schema is up to date.")
 
 
@@ -37,8 +35,4 @@ def run(
     config_path: ConfigPath = None,
 ) -> None:
     """Run the nightly job once: train, score and publish."""
-    from scorer.nightly.run import nightly_run
-
-    config = read_config(config_path)
-    config = config.with_family(family) if family else config
-    nightly_run(database_url(), config, as_of.date() if as_of else None, retrain, accept_change)
+    Service(config=config_path).run(as_of, family=family, retrain=retrain, accept_change=accept_change)

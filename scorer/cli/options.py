@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scorer.service import CONFIG_VARIABLE, Service
+
 if TYPE_CHECKING:
     from scorer.config import Config
-
-CONFIG_VARIABLE = "SCORER_CONFIG"
-DEFAULT_CONFIG = Path("scorer.toml")
 
 ConfigPath = Annotated[
     Path | None,
@@ -18,6 +17,8 @@ ConfigPath = Annotated[
 ]
 # For a command that needs no config, so that a script can pass the same options to all.
 UnusedConfig = Annotated[Path | None, typer.Option("--config", hidden=True)]
+StudentId = Annotated[str, typer.Argument(metavar="ID", help="The student's id.")]
+TargetName = Annotated[str, typer.Option(help="The main target, or one under [targets].")]
 
 
 def hand_down(path: Path | None) -> None:
@@ -28,9 +29,4 @@ def hand_down(path: Path | None) -> None:
 
 def read_config(path: Path | None) -> "Config":
     """The config that was named, else the working directory's, else that of the demo in the database."""
-    from scorer.config import load_config, parse_config
-    from scorer.database.demo import stored_demo_config
-
-    if path is None and not DEFAULT_CONFIG.exists() and (settings := stored_demo_config()):
-        return parse_config(settings, "the demo's config")
-    return load_config(path or DEFAULT_CONFIG)
+    return Service(config=path).config

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from scorer.cli.options import ConfigPath, read_config
-from scorer.database.connection import open_database
 from scorer.errors import ScorerError
+from scorer.store.connection import open_database
 from scorer.terminal import say
 
 commands = typer.Typer()
@@ -34,10 +34,10 @@ def analyze(
     """Find which columns go together, and which move the risk."""
     _check_report_path(output)
     config = read_config(config_path)
-    from scorer.research.analysis.findings import analyse
-    from scorer.research.analysis.report import print_findings, write_report
-    from scorer.research.analysis.storing import store_findings
-    from scorer.research.shared import choose_checkpoint, print_origin
+    from scorer.reports.analysis.findings import analyse
+    from scorer.reports.analysis.report import print_findings, write_report
+    from scorer.reports.analysis.storing import store_findings
+    from scorer.reports.shared import choose_checkpoint, print_origin
 
     checkpoint = choose_checkpoint(config, checkpoint)
     with open_database() as connection:
@@ -74,9 +74,9 @@ def compare(
     """Compare families and baselines on the same splits. Publishes nothing."""
     _check_report_path(output)
     config = read_config(config_path)
-    from scorer.research.comparison.contest import line_up, run_contest
-    from scorer.research.comparison.report import print_contest, write_report
-    from scorer.research.shared import choose_checkpoint, print_origin, read_loaded_records
+    from scorer.reports.comparison.contest import line_up, run_contest
+    from scorer.reports.comparison.report import print_contest, write_report
+    from scorer.reports.shared import choose_checkpoint, print_origin, read_loaded_records
 
     checkpoint = choose_checkpoint(config, checkpoint)
     lineup = line_up(config, family or (), baseline or (), against)

@@ -11,7 +11,7 @@ from scorer.config.encoding import is_encoding
 from scorer.config.mistakes import Mistake, Place
 from scorer.config.settings import Config
 from scorer.config.spelling import header_key, suggestion, value_key
-from scorer.config.target import TERM_END, RecordedTarget
+from scorer.config.target import TERM_END, RecordedSettings
 from training.families import family_names
 
 MAX_BRANCHES = 12
@@ -64,7 +64,7 @@ def moment(config: Config, name: str) -> int | None:
 
 def target(config: Config) -> Mistakes:
     target = config.target
-    if not isinstance(target, RecordedTarget):
+    if not isinstance(target, RecordedSettings):
         return
     yield from repeated(("target", "classes"), target.classes)
     if target.at_risk.casefold() not in map(str.casefold, target.classes):
@@ -95,7 +95,7 @@ def target(config: Config) -> Mistakes:
 def columns(config: Config) -> Mistakes:
     if len(config.columns) > MAX_COLUMNS:
         yield Mistake(("columns",), f"there are {len(config.columns):,}, and the limit is {MAX_COLUMNS:,}.")
-    recorded = isinstance(config.target, RecordedTarget)
+    recorded = isinstance(config.target, RecordedSettings)
     for name, column in config.columns.items():
         place = ("columns", name)
         if not name.strip() or "\0" in name or FEATURE_NAME.search(name):
@@ -132,7 +132,7 @@ def reserved_columns(config: Config) -> Mistakes:
         ("enrolments", layouts.enrolments.student_id): "the student's id",
     }
     roles |= {("students", name): "the time to an award" for name in layouts.outcomes.years_to_award}
-    if isinstance(config.target, RecordedTarget):
+    if isinstance(config.target, RecordedSettings):
         roles["students", config.target.column] = "the outcome"
         if header_key(config.target.column) == header_key(layouts.students.student_id):
             yield Mistake(("target", "column"), "is also the student's id.")
@@ -150,7 +150,7 @@ def inputs(config: Config) -> Mistakes:
     else:
         last = list(config.inputs(config.target.checkpoint_names[-1]))
     branches = {config.columns[name].branch for name in last} - {None}
-    if not isinstance(config.target, RecordedTarget):
+    if not isinstance(config.target, RecordedSettings):
         branches.add(config.target.history_branch)
     elif not last:
         yield Mistake(("columns",), "none is an input, so there is nothing to learn from.")
@@ -228,7 +228,7 @@ def records(config: Config) -> Mistakes:
     layouts = config.records
     if layouts.encoding is not None and not is_encoding(layouts.encoding):
         yield Mistake(("records", "encoding"), f'"{layouts.encoding}" is not an encoding, such as "cp1250".')
-    if layouts.students.number_rows and not isinstance(config.target, RecordedTarget):
+    if layouts.students.number_rows and not isinstance(config.target, RecordedSettings):
         yield Mistake(("records", "students", "number_rows"), "enrolments need real ids to refer to.")
     grades = layouts.courses.grades
     yield from repeated(("records", "courses", "grades"), grades)
@@ -252,7 +252,7 @@ def records(config: Config) -> Mistakes:
 def sources(config: Config) -> Mistakes:
     for kind, source in config.sources.items():
         place = ("sources", kind)
-        if isinstance(config.target, RecordedTarget) and kind not in KINDS_OF_RECORDED_TARGET:
+        if isinstance(config.target, RecordedSettings) and kind not in KINDS_OF_RECORDED_TARGET:
             yield Mistake(place, f"a recorded target has no {kind}.")
         if bool(source.path) == bool(source.query):
             yield Mistake(place, "needs exactly one of `path` and `query`.")

@@ -30,6 +30,8 @@ class Column(Section):
     insist: bool = False
     # False bars it from reasons, and text words them. Unset, it is allowed unless protected or free text.
     reason: bool | str | None = None
+    # The next step that goes with this reason, in the college's own words.
+    action: str | None = Field(None, min_length=1, max_length=200)
     # What people call the column, and each of its codes.
     label: str | None = None
     labels: dict[str, str] = Field(default_factory=dict)

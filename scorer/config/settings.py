@@ -7,17 +7,31 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, StrictInt
 
 from scorer.config.columns import Column, Derived
+from scorer.config.contact import Contact
 from scorer.config.monitoring import Monitoring
-from scorer.config.operations import Worker
 from scorer.config.records import Layouts, RecordKind, Source
+from scorer.config.schedule import Worker
 from scorer.config.section import Section
-from scorer.config.target import TERM_END, PersistenceTarget, RecordedTarget
+from scorer.config.spelling import suggestion
+from scorer.config.target import (
+    IN_TERM,
+    MAIN,
+    TERM_END,
+    TERM_START,
+    PersistenceSettings,
+    RecordedSettings,
+    TargetSettings,
+)
 from scorer.errors import ScorerError
 from training.families import family_names
 from training.recipe import Recipe
 
+MAX_TARGETS = 10
+
 
 class ModelSettings(Recipe):
+    """The `[model]` section."""
+
     # Families that are trained beside the chosen one, and may take its place through the gate.
     challengers: tuple[str, ...] = ()
     protected_inputs: bool = False
@@ -36,6 +50,8 @@ class ModelSettings(Recipe):
 
 
 class ListSettings(Section):
+    """The `[list]` section."""
+
     # A whole number of students, or a share of them.
     capacity: Annotated[StrictInt, Field(ge=1)] | Annotated[float, Field(gt=0, le=1)] = 0.1
     per: Literal["overall", "adviser", "programme"] = "overall"
@@ -56,19 +72,48 @@ class ListSettings(Section):
 
 
 class Config(Section):
+    """All of `scorer.toml`, checked. Make one with `load_config` or `parse_config`."""
+
     # Set by `scorer demo` alone. A demo's records and an institution's never share a database.
     demo: str | None = None
-    target: RecordedTarget | PersistenceTarget = Field(discriminator="kind")
+    # The main target, which makes the list, and any others by name.
+    target: TargetSettings
+    targets: dict[str, TargetSettings] = Field(default_factory=dict, max_length=MAX_TARGETS)
     records: Layouts = Field(default_factory=Layouts)
     sources: dict[RecordKind, Source] = Field(default_factory=dict)
     columns: dict[str, Column]
     derived: dict[str, Derived] = Field(default_factory=dict)
     model: ModelSettings = Field(default_factory=ModelSettings)
     list: ListSettings = Field(default_factory=ListSettings)
+    contact: Contact = Field(default_factory=Contact)
     monitoring: Monitoring = Field(default_factory=Monitoring)
     worker: Worker = Field(default_factory=Worker)
 
+    @property
+    def recorded(self) -> RecordedSettings | None:
+        """Where the outcome is a column of the students' file, its settings."""
+        return self.target if isinstance(self.target, RecordedSettings) else None
+
+    @property
+    def further_study(self) -> bool:
+        """Whether a student who enrols again after an award is current once more."""
+        return not isinstance(self.target, RecordedSettings) and self.target.further_study
+
+    @property
+    def horizon(self) -> int | None:
+        """How many required terms ahead the risk looks, where that is a fixed number."""
+        return self.target.horizon if isinstance(self.target, PersistenceSettings) else None
+
+    def for_target(self, name: str) -> "Config":
+        """This config with the named target as its `target`."""
+        if name == MAIN:
+            return self
+        if name not in self.targets:
+            raise ScorerError(f"There is no target {name!r}. {suggestion(name, [MAIN, *self.targets])}")
+        return self.model_copy(update={"target": self.targets[name], "targets": {}})
+
     def today(self) -> date:
+        """The college's day."""
         return datetime.now(ZoneInfo(self.worker.time_zone)).date()
 
     def columns_of(self, record: str) -> dict[str, Column]:
@@ -82,7 +127,10 @@ class Config(Section):
         )
 
     def is_known(self, name: str, checkpoint: str) -> bool:
+        """Whether this term's value of a column is known at a checkpoint."""
         order = self.target.checkpoint_names
+        if checkpoint == IN_TERM and self.target.has_calendar:
+            checkpoint = TERM_START
         return order.index(self.known_at(name)) <= order.index(checkpoint)
 
     def inputs(self, checkpoint: str) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ import pyarrow.csv as csv
 from scorer.config import Config, parse_config
 from scorer.demo.people import CATEGORIES, Columns, draw_names, numbered
 from scorer.demo.study import KINDS, NO_OUTCOME, RESULTS, WITHDRAWN, Students
-from scorer.examples import Records
+from scorer.records.snapshot import Records
 
 CONFIG_PATH = Path(__file__).with_name("college.toml")
 CASELOAD = 100

@@ -6,11 +6,11 @@ from psycopg import sql
 from psycopg.types.json import Json
 
 from scorer.config import Config
-from scorer.database.cluster import private_database_url
-from scorer.database.connection import URL_VARIABLE, Connection, connect
-from scorer.database.lock import run_lock
-from scorer.database.migrate import migrate
 from scorer.errors import ScorerError
+from scorer.store.cluster import private_database_url
+from scorer.store.connection import URL_VARIABLE, Connection, connect
+from scorer.store.lock import run_lock
+from scorer.store.migrate import migrate
 
 # Neither Postgres's own, nor an extension's, nor the one that holds the schema's revision.
 TABLES = """

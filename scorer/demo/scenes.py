@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from scorer.config import Config
+from scorer.config.presets import preset_config
 from scorer.config.target import TERM_END
-from scorer.database.connection import connect
 from scorer.demo.college import simulate_college
 from scorer.demo.database import prepare_database
 from scorer.errors import ScorerError
-from scorer.evidence.splits import guarded_cohorts, past_dates, with_hindsight
-from scorer.examples import Examples, build_cohorts, check_as_of, read_records
-from scorer.loading import load_file, load_table, read_table
-from scorer.presets import preset_config
-from scorer.terminal import step
+from scorer.progress import step
+from scorer.records.loading import load_file, load_table, read_table
+from scorer.records.snapshot import read_records
+from scorer.reports.splits import past_dates, with_hindsight
+from scorer.store.connection import connect
+from scorer.targets import Examples, check_as_of, open_target
 
 HIDDEN_SHARE = 0.2
 
@@ -48,8 +49,8 @@ def simulated(students: int, seed: int) -> Scene:
 
 def portalegre(files: dict[str, Path], seed: int) -> Scene:
     config = _demo_config("portalegre")
-    assert config.target.kind == "recorded"
-    path, column = files["students"], config.target.column
+    assert config.recorded
+    path, column = files["students"], config.recorded.column
     students = read_table(config, "students", path)
     if column not in students or students[column].isna().any():
         raise ScorerError(f"{path} needs a {column!r} for every student, as in UCI data set 697.")
@@ -57,7 +58,7 @@ def portalegre(files: dict[str, Path], seed: int) -> Scene:
     url = prepare_database(config)
     with connect(url) as connection, step("Loading the students"):
         load_file(connection, config, "students", path)
-        everybody = build_cohorts(read_records(connection, config), config).examples("entry")
+        everybody = open_target(read_records(connection, config), config).examples("entry")
         load_table(connection, config, "students", hidden.assign(**{column: ""}), str(path))
     return Scene(
         url,
@@ -82,14 +83,14 @@ def midfield(files: dict[str, Path], as_of: date | None) -> Scene:
         if not (days := past_dates(records, config, TERM_END, 1)):
             raise ScorerError("No term in these files has known outcomes. Choose a date with --as-of.")
         [as_of] = days
-    [current] = build_cohorts(records, config, as_of).current.values()
+    [current] = open_target(records, config, as_of).current.values()
     return Scene(
         url,
         config,
         f"MIDFIELD practice data (Layton, Long, Ohland, Orr and Lord; CC0), from {files['terms'].parent}.\n"
         f"The job saw only what was known on {as_of}.",
         as_of,
-        _outcomes(with_hindsight(current, guarded_cohorts(records, config))),
+        _outcomes(with_hindsight(current, open_target(records, config))),
         "Dropout here means neither enrolled nor graduated a year on. Many such students come back later.",
     )
 

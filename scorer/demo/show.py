@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from scorer.advising.printing import print_list
 from scorer.advising.queries import rows
-from scorer.database.connection import URL_VARIABLE, Connection, connect
 from scorer.demo.scenes import Scene
-from scorer.nightly.run import nightly_run
-from scorer.reports.wording import count, number, percent
+from scorer.nightly import nightly_run
+from scorer.reports.printing import print_list
+from scorer.store.connection import URL_VARIABLE, Connection, connect
 from scorer.terminal import print_table, say
+from scorer.wording import count, number, percent
 from training.metrics import auc
 
 ROWS_SHOWN = 15

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scorer.examples import Cohorts, Examples
+from scorer.findings import Finding, Status, status_of
 from scorer.monitoring import shifts
-from scorer.monitoring.alerts import Alert, Status, status_of
 from scorer.monitoring.seasons import reference_examples
 from scorer.monitoring.shifts import Change
-from scorer.nightly.scored import ScoredCohort
+from scorer.scoring.scores import ScoredCohort
+from scorer.targets import Examples, Target
 
 # The chance of any false alert in a night, shared among all its tests.
 SIGNIFICANCE = 0.01
@@ -66,9 +66,9 @@ class Subject:
         return min(steps) if len(steps) > 1 else 0.0
 
 
-def find_drift(cohorts: Cohorts, scored: Sequence[ScoredCohort]) -> tuple[list[DriftRow], list[Alert]]:
+def find_drift(target: Target, scored: Sequence[ScoredCohort]) -> tuple[list[DriftRow], list[Finding]]:
     """Every figure, and an alert for each subject that has drifted, in order of effect on the score."""
-    rows = [row for cohort in scored for row in Comparison(cohorts, cohort).rows(SIGNIFICANCE / len(scored))]
+    rows = [row for cohort in scored for row in Comparison(target, cohort).rows(SIGNIFICANCE / len(scored))]
     drifted = defaultdict(list)
     for row in rows:
         if row.status == "alert":
@@ -84,13 +84,13 @@ def find_drift(cohorts: Cohorts, scored: Sequence[ScoredCohort]) -> tuple[list[D
 class Comparison:
     """The current students of one checkpoint beside their reference."""
 
-    def __init__(self, cohorts: Cohorts, cohort: ScoredCohort) -> None:
-        self.config, self.cohort, self.champion = cohorts.config, cohort, cohort.champion
+    def __init__(self, target: Target, cohort: ScoredCohort) -> None:
+        self.config, self.cohort, self.champion = target.config, cohort, cohort.champion
         self.current = cohort.examples.sample(COLUMN_SAMPLE)
-        self.reference = reference_examples(cohorts, self.current.checkpoint).sample(2 * COLUMN_SAMPLE)
+        self.reference = reference_examples(target, self.current.checkpoint).sample(2 * COLUMN_SAMPLE)
         self.compared_with = "the training rows"
         if self.reference.terms is not None:
-            codes = cohorts.records.terms["term_code"].take(np.unique(self.reference.terms))
+            codes = target.records.terms["term_code"].take(np.unique(self.reference.terms))
             self.compared_with = ", ".join(codes) or "no earlier term of the season"
 
     def rows(self, significance: float) -> list[DriftRow]:
@@ -179,11 +179,11 @@ WORDINGS = {
 }
 
 
-def _alert(rows: list[DriftRow]) -> Alert:
+def _alert(rows: list[DriftRow]) -> Finding:
     row = rows[0]
     name = "The score" if row.kind == "score" else f"{row.kind.capitalize()} {row.subject!r}"
     changes = " and ".join(WORDINGS[each.metric].format(**vars(each)) for each in rows)
-    return Alert(
+    return Finding(
         "drift" if row.kind == "column" else f"{row.kind}_drift",
         row.subject,
         f"{name} at {row.checkpoint} has drifted from {row.compared_with}: {changes}. "

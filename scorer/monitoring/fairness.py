@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scorer.examples import Examples
-from scorer.examples.cohorts import AT_RISK
+from scorer.findings import Finding, Status, status_of
 from scorer.monitoring import group_figures as figures
-from scorer.monitoring.alerts import Alert, Status, status_of
 from scorer.monitoring.group_figures import Figure, Metric
 from scorer.monitoring.groups import HIDDEN, groupings
+from scorer.targets import Examples
+from scorer.targets.examples import AT_RISK
 
 # The chance of a false alert in a night, by metric, shared among the groups. A missed student matters most.
 # The other metrics differ wherever groups' real risks do, so they raise no alert.
@@ -48,7 +48,7 @@ def audit_errors(examples: Examples, risk: np.ndarray, listed: np.ndarray) -> li
     return _audit(examples, figures.error_metrics(examples.labels == AT_RISK, risk, listed))
 
 
-def fairness_alerts(rows: list[FairnessRow], evidence: str) -> list[Alert]:
+def fairness_alerts(rows: list[FairnessRow], evidence: str) -> list[Finding]:
     """One for each group that is worse served. `evidence` says which scores were judged."""
     faults: dict[tuple[str, str], list[str]] = {}
     for row in rows:
@@ -58,7 +58,7 @@ def fairness_alerts(rows: list[FairnessRow], evidence: str) -> list[Alert]:
                 f"{wording}, against {row.value - row.gap:.0%} for the rest"
             )
     return [
-        Alert(
+        Finding(
             "fairness",
             f"{attribute}: {group}",
             f"Where {attribute} is {group}, {'; '.join(its)} ({evidence}).",

@@ -1,24 +1,24 @@
 """Stops a night whose records have plainly gone wrong, before it trains or publishes anything."""
 
-from scorer.database.connection import Connection
 from scorer.errors import ScorerError
-from scorer.examples import Cohorts
-from scorer.monitoring.alerts import Alert
+from scorer.findings import Finding
 from scorer.monitoring.empty_columns import find_empty_columns
 from scorer.monitoring.population import find_collapse
 from scorer.monitoring.published import last_published_run
+from scorer.store.connection import Connection
+from scorer.targets import Target
 
 
-def check_feed(connection: Connection, cohorts: Cohorts, accept: bool) -> list[Alert]:
+def check_feed(connection: Connection, target: Target, accept: bool) -> list[Finding]:
     """Raises a ScorerError that names each fault, unless the operator accepts it tonight or did before.
 
     Call it in the publishing transaction, so that a night that fails has accepted nothing.
     """
-    students = sum(map(len, cohorts.current.values()))
+    students = sum(map(len, target.current.values()))
     previous = last_published_run(connection)
     accepted_terms, accepted_columns = _accepted(connection, "population"), _accepted(connection, "column")
-    collapse = find_collapse(connection, cohorts, previous, accepted_terms)
-    empty, filled = find_empty_columns(connection, cohorts, previous)
+    collapse = find_collapse(connection, target, previous, accepted_terms)
+    empty, filled = find_empty_columns(connection, target, previous)
     newly_empty = [name for name in empty if name not in accepted_columns]
 
     faults = ([collapse] if collapse else []) + [empty[name] for name in newly_empty]
@@ -27,7 +27,7 @@ def check_feed(connection: Connection, cohorts: Cohorts, accept: bool) -> list[A
         raise ScorerError(" ".join([*faults, advice]))
 
     alerts = [
-        Alert("empty_column", name, f"{fault} This was accepted, and the model reads it as missing.")
+        Finding("empty_column", name, f"{fault} This was accepted, and the model reads it as missing.")
         for name, fault in empty.items()
     ]
     for name in newly_empty:
@@ -39,10 +39,10 @@ def check_feed(connection: Connection, cohorts: Cohorts, accept: bool) -> list[A
     if collapse:
         message = f"{collapse} This was accepted."
         # With no calendar, tonight's run is tomorrow's reference, and there is nothing to remember.
-        if cohorts.term_code is not None:
-            _accept(connection, "population", cohorts.term_code, students)
+        if target.term_code is not None:
+            _accept(connection, "population", target.term_code, students)
             message += " To train on this term's labels too, add it to monitoring.complete_terms."
-        alerts.insert(0, Alert("population", cohorts.term_code or "students", message))
+        alerts.insert(0, Finding("population", target.term_code or "students", message))
     return alerts
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from scorer.monitoring.groups import SMALLEST_GROUP
-from scorer.monitoring.statistics import Z_95, Estimate, fisher_greater, wilson
+from scorer.statistics import Z_95, Estimate, fisher_greater, wilson
 
 SHARE_LISTED, PRECISION, CALIBRATION, AUC = "share_listed", "precision", "calibration", "auc"
 FALSE_NEGATIVES, FALSE_POSITIVES = "false_negative_rate", "false_positive_rate"

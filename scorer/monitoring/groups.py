@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scorer.config.columns import Column
-from scorer.examples import Examples
+from scorer.targets import Examples
 
 SMALLEST_GROUP = 10
 MOST_GROUPS = 20

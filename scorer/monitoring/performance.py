@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scorer.examples.cohorts import AT_RISK
-from scorer.monitoring.alerts import Status, status_of
+from scorer.findings import Status, status_of
 from scorer.monitoring.group_figures import LEAST_STUDENTS
 from scorer.monitoring.groups import SMALLEST_GROUP
-from scorer.monitoring.published import Judged
+from scorer.monitoring.published import ScoredExamples
+from scorer.targets.examples import AT_RISK
 from training import metrics
 
 
@@ -22,7 +22,7 @@ class PerformanceRow:
     status: Status
 
 
-def measure_performance(judged: Judged) -> list[PerformanceRow]:
+def measure_performance(judged: ScoredExamples) -> list[PerformanceRow]:
     at_risk, risk, listed = judged.examples.labels == AT_RISK, judged.risk, judged.listed
     everybody, risky, on_list = len(risk), int(at_risk.sum()), int(listed.sum())
     found = int((at_risk & listed).sum())

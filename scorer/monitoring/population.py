@@ -5,11 +5,11 @@ from math import sqrt
 
 import numpy as np
 
-from scorer.database.connection import Connection
-from scorer.examples import Cohorts
 from scorer.monitoring.published import PublishedRun
 from scorer.monitoring.seasons import earlier_in_season
-from scorer.monitoring.term_counts import short_of_returners
+from scorer.store.connection import Connection
+from scorer.targets import Target
+from scorer.targets.term_counts import short_of_returners
 
 LEAST_SHARE = 0.7
 # A smaller cohort can halve for ordinary reasons.
@@ -17,12 +17,12 @@ LEAST_EXPECTED = 20
 
 
 def find_collapse(
-    connection: Connection, cohorts: Cohorts, previous: PublishedRun | None, accepted: Mapping[str, int]
+    connection: Connection, target: Target, previous: PublishedRun | None, accepted: Mapping[str, int]
 ) -> str | None:
     """The first sign of a collapse, in words. `accepted` has the size of each term whose fall was real."""
-    if cohorts.term is not None:
-        return next(_within_calendar(cohorts, cohorts.term, previous, accepted), None)
-    return None if previous is None else next(_since_last_run(connection, cohorts, previous), None)
+    if target.term is not None:
+        return next(_within_calendar(target, target.term, previous, accepted), None)
+    return None if previous is None else next(_since_last_run(connection, target, previous), None)
 
 
 def _collapsed(found: float, expected: float) -> bool:
@@ -31,11 +31,11 @@ def _collapsed(found: float, expected: float) -> bool:
 
 
 def _within_calendar(
-    cohorts: Cohorts, term: int, previous: PublishedRun | None, accepted: Mapping[str, int]
+    target: Target, term: int, previous: PublishedRun | None, accepted: Mapping[str, int]
 ) -> Iterator[str]:
-    records, complete = cohorts.records, cohorts.config.monitoring.complete_terms
+    records, complete = target.records, target.config.monitoring.complete_terms
     codes, sizes = records.terms["term_code"].tolist(), records.enrolments_per_term
-    ((checkpoint, current),) = cohorts.current.items()
+    ((checkpoint, current),) = target.current.items()
     fallen = f"The current population has collapsed: term {codes[term]} has"
 
     if previous and previous.term_code == codes[term] and _collapsed(sizes[term], previous.students):
@@ -53,7 +53,7 @@ def _within_calendar(
         scale, a_year_ago = min([1.0, *falls]), f"in {codes[last]}, the last term of the same season."
         if _collapsed(sizes[term], scale * sizes[last]):
             yield f"{fallen} {sizes[term]:,} enrolments, against {sizes[last]:,} {a_year_ago}"
-        past = cohorts.examples(checkpoint)
+        past = target.examples(checkpoint)
         leavers = records.outcomes.loc[records.outcomes["term"] == last, "student"]
         stayers = np.count_nonzero(~np.isin(past.students[past.terms == last], leavers))
         # The count of enrolments was judged above. This judges the share of them with an outcome.
@@ -66,20 +66,20 @@ def _within_calendar(
         yield f"{fallen} {short.found:,} enrolments of returning students, where {usual:,} would be usual."
 
 
-def _since_last_run(connection: Connection, cohorts: Cohorts, previous: PublishedRun) -> Iterator[str]:
+def _since_last_run(connection: Connection, target: Target, previous: PublishedRun) -> Iterator[str]:
     """With no calendar. A student whose outcome has been recorded since is accounted for."""
-    target = cohorts.config.target
-    assert target.kind == "recorded"
-    sizes = {checkpoint: len(examples) for checkpoint, examples in cohorts.current.items()}
-    for position, checkpoint in enumerate(target.checkpoints):
-        onward = list(target.checkpoint_names[position:])
+    settings = target.config.recorded
+    assert settings
+    sizes = {checkpoint: len(examples) for checkpoint, examples in target.current.items()}
+    for position, checkpoint in enumerate(settings.checkpoints):
+        onward = list(settings.checkpoint_names[position:])
         found = sum(sizes.get(name, 0) for name in onward)
         if not _collapsed(found, previous.students):
             continue
         scored, finished = connection.execute(
             """
             SELECT count(*), count(outcome) FROM scorer.predictions JOIN scorer.students USING (student_id)
-            WHERE checkpoint = ANY(%(onward)s)
+            WHERE target = 'main' AND checkpoint = ANY(%(onward)s)
                 AND first_run <= %(run)s AND coalesce(last_run, %(run)s) >= %(run)s
             """,
             {"onward": onward, "run": previous.run_id},

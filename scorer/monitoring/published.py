@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from psycopg import sql
 
-from scorer.database.bulk import copy_out
-from scorer.database.connection import Connection
-from scorer.examples import Cohorts, Examples
-from scorer.examples.calendar import horizon_terms
+from scorer.store.bulk import copy_out
+from scorer.store.connection import Connection
+from scorer.targets import Examples, Target
 
 # Late awards and corrections change a term's labels for a while after they mature.
 TERMS_REVISITED = 2
@@ -20,16 +19,12 @@ TERMS_REVISITED = 2
 # A student's first score is judged: later ones leave out whoever had withdrawn by then. A score made for
 # another target says nothing about these labels.
 FIRST_SCORES = sql.SQL("""
-    WITH targets AS (
-        SELECT run_id, (config -> 'target')::jsonb - 'checkpoints' - 'history_branch' AS target
-        FROM scorer.runs WHERE term_code IS NOT DISTINCT FROM %(term_code)s OR run_id = %(run_id)s
-    ), firsts AS (
+    WITH firsts AS (
         SELECT DISTINCT ON (checkpoint, student_id) checkpoint, student_id, risk, first_run
         FROM scorer.predictions JOIN scorer.students USING (student_id)
         WHERE last_run IS NOT NULL AND term_code IS NOT DISTINCT FROM %(term_code)s
-            AND first_run IN (
-                SELECT run_id FROM targets
-                WHERE target = (SELECT target FROM targets WHERE run_id = %(run_id)s)
+            AND target = %(target)s AND first_run IN (
+                SELECT run_id FROM scorer.run_targets WHERE target = %(target)s AND question = %(question)s
             )
             AND (%(term_code)s::text IS NOT NULL OR outcome IS NOT NULL)
         ORDER BY checkpoint, student_id, first_run
@@ -54,7 +49,7 @@ class PublishedRun:
 
 
 @dataclass(frozen=True)
-class Judged:
+class ScoredExamples:
     """Students of one term and checkpoint, each once, with their risk and whether it put them on the list."""
 
     examples: Examples
@@ -68,12 +63,12 @@ class Judged:
             return None
         return self.examples.records.terms.at[terms[0], "term_code"]
 
-    def take(self, rows: np.ndarray) -> "Judged":
-        return Judged(self.examples.take(rows), self.risk[rows], self.listed[rows])
+    def take(self, rows: np.ndarray) -> "ScoredExamples":
+        return ScoredExamples(self.examples.take(rows), self.risk[rows], self.listed[rows])
 
     @staticmethod
-    def together(parts: Sequence["Judged"]) -> "Judged":
-        return Judged(
+    def together(parts: Sequence["ScoredExamples"]) -> "ScoredExamples":
+        return ScoredExamples(
             together([part.examples for part in parts]),
             np.concatenate([part.risk for part in parts]),
             np.concatenate([part.listed for part in parts]),
@@ -99,41 +94,43 @@ def last_published_run(connection: Connection) -> PublishedRun | None:
     return None if row is None else PublishedRun(*row)
 
 
-def terms_to_judge(connection: Connection, cohorts: Cohorts) -> list[str | None]:
+def terms_to_judge(connection: Connection, target: Target) -> list[str | None]:
     """The published terms whose horizon has passed: the latest few, and any that has no figures yet."""
-    if cohorts.config.target.kind == "recorded":
+    if target.term is None:
         return [None]
-    terms = cohorts.records.terms
-    horizons = horizon_terms(terms, cohorts.config.target.horizon)
-    passed = (horizons >= 0) & (terms["results_on"].to_numpy()[horizons] <= np.datetime64(cohorts.as_of))
     has_figures = dict(
         connection.execute(
             """
-            SELECT DISTINCT term_code, term_code IN (SELECT term_code FROM scorer.performance)
+            SELECT DISTINCT term_code,
+                term_code IN (SELECT term_code FROM scorer.performance WHERE target = %s)
             FROM scorer.runs WHERE status = 'succeeded'
-            """
+            """,
+            [target.name],
         ).fetchall()
     )
-    codes = [code for code in terms["term_code"][passed] if code in has_figures]
+    codes = [code for code in target.records.terms["term_code"][target.matured] if code in has_figures]
     return [code for code in codes if code in codes[-TERMS_REVISITED:] or not has_figures[code]]
 
 
-def matured_scores(
-    connection: Connection, run_id: int, cohorts: Cohorts, term_code: str | None
-) -> Iterator[Judged]:
+def matured_scores(connection: Connection, target: Target, term_code: str | None) -> Iterator[ScoredExamples]:
     """For each checkpoint of a term, the published scores of the students who now have a label."""
-    scores = copy_out(connection, FIRST_SCORES, FIRST_SCORE_TYPES, {"run_id": run_id, "term_code": term_code})
-    for checkpoint in cohorts.config.target.checkpoint_names:
+    scores = copy_out(
+        connection,
+        FIRST_SCORES,
+        FIRST_SCORE_TYPES,
+        {"target": target.name, "question": target.config.target.question, "term_code": term_code},
+    )
+    for checkpoint in target.checkpoint_names:
         here = scores.filter(pc.field("checkpoint") == checkpoint)
         if not len(here):
             continue
-        examples = cohorts.examples(checkpoint)
+        examples = target.examples(checkpoint)
         wanted = examples.labels >= 0
         if examples.terms is not None:
-            wanted &= examples.terms == pd.Index(cohorts.records.terms["term_code"]).get_loc(term_code)
+            wanted &= examples.terms == pd.Index(target.records.terms["term_code"]).get_loc(term_code)
         examples = examples.take(wanted)
         rows = pc.index_in(pa.array(examples.student_ids, pa.string()), here["student_id"].combine_chunks())
         here = here.take(rows.drop_null())
         if len(here):
             scored = rows.is_valid().to_numpy(zero_copy_only=False)
-            yield Judged(examples.take(scored), here["risk"].to_numpy(), here["listed"].to_numpy())
+            yield ScoredExamples(examples.take(scored), here["risk"].to_numpy(), here["listed"].to_numpy())

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from scorer.examples import Cohorts, Examples, Records
+from scorer.records.snapshot import Records
+from scorer.targets import Examples, Target
 
 REFERENCE_TERMS = 3
 
@@ -14,11 +15,11 @@ def earlier_in_season(records: Records, term: int) -> np.ndarray:
     return np.flatnonzero(alike[:term])
 
 
-def reference_examples(cohorts: Cohorts, checkpoint: str) -> Examples:
+def reference_examples(target: Target, checkpoint: str) -> Examples:
     """The season's last three terms at this checkpoint. With no calendar, the training rows."""
-    examples = cohorts.examples(checkpoint)
-    if cohorts.term is None or examples.terms is None:
+    examples = target.examples(checkpoint)
+    if target.term is None or examples.terms is None:
         return examples.labelled()
-    chosen = np.zeros(len(cohorts.records.terms), dtype=bool)
-    chosen[earlier_in_season(cohorts.records, cohorts.term)[-REFERENCE_TERMS:]] = True
+    chosen = np.zeros(len(target.records.terms), dtype=bool)
+    chosen[earlier_in_season(target.records, target.term)[-REFERENCE_TERMS:]] = True
     return examples.take(chosen[examples.terms])

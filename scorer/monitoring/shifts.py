@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from scorer.config.columns import Column
 from scorer.monitoring.groups import SMALLEST_GROUP
-from scorer.monitoring.statistics import angle, compare_counts, fisher_greater, quantile_bins
+from scorer.statistics import angle, compare_counts, fisher_greater, quantile_bins
 
 SHIFT, CATEGORY_SHIFT, MEAN_SHIFT = "shift", "category_shift", "mean_shift"
 MISSING, UNSEEN, VANISHED = "missing_share", "unseen_share", "vanished_share"

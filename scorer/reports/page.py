@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from scorer.config import Config
-from scorer.reports.wording import count, number, percent
+from scorer.wording import count, number, percent
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("scorer.reports"),

@@ -25,7 +25,7 @@ from werkzeug.exceptions import HTTPException, SecurityError
 from werkzeug.wrappers import Response
 
 from scorer.advising import queries, wording
-from scorer.terminal import log
+from scorer.progress import log
 from scorer.web import charts, oversight, students
 from scorer.web.logins import Refused, SignIns, connect_as
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 import psycopg
 
 from scorer.advising.grants import is_valid_login
-from scorer.database.connection import Connection, connect
 from scorer.errors import ScorerError
-from scorer.terminal import log
+from scorer.progress import log
+from scorer.store.connection import Connection, connect
 
 IDLE_SECONDS = 30 * 60
 LONGEST_SECONDS = 8 * 60 * 60

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import psycopg
 from waitress import create_server
 
-from scorer.database.connection import connect, open_database
 from scorer.errors import ScorerError
-from scorer.terminal import log
+from scorer.progress import log
+from scorer.store.connection import connect, open_database
 from scorer.web.app import LARGEST_REQUEST, create_app
 from scorer.web.logins import check_server
 

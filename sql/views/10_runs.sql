@@ -1,18 +1,28 @@
 CREATE OR REPLACE VIEW scorer.published_run AS
 SELECT * FROM scorer.runs WHERE status = 'succeeded' ORDER BY run_id DESC LIMIT 1;
 
+-- The scores that hold now, for every target.
+CREATE OR REPLACE VIEW scorer.held_predictions AS
+SELECT * FROM scorer.predictions WHERE last_run IS NULL;
+
 -- Always one row. The other views read it by subquery, which is evaluated once.
 CREATE OR REPLACE VIEW scorer.publication AS
 SELECT
     (SELECT run_id FROM scorer.published_run),
     (SELECT as_of FROM scorer.published_run),
+    (SELECT (now() AT TIME ZONE time_zone)::date AS today FROM scorer.published_run),
+    (SELECT question FROM scorer.published_run JOIN scorer.run_targets USING (run_id) WHERE target = 'main'),
     (
-        SELECT run_id FROM scorer.runs
-        WHERE status = 'succeeded' AND as_of <= (SELECT as_of - 7 FROM scorer.published_run)
-        ORDER BY run_id DESC LIMIT 1
+        -- None where the target was edited since, as the two risks would not mean the same.
+        SELECT earlier.run_id FROM scorer.run_targets AS earlier JOIN scorer.run_targets AS latest USING (target, question)
+        WHERE target = 'main' AND latest.run_id = (SELECT run_id FROM scorer.published_run) AND earlier.run_id = (
+            SELECT max(run_id) FROM scorer.runs
+            WHERE status = 'succeeded' AND as_of <= (SELECT as_of - 7 FROM scorer.published_run)
+        )
     ) AS week_old_run,
     EXISTS (SELECT FROM scorer.demo WHERE name = 'simulated') AS simulated;
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.runs WITH (security_barrier) AS
 SELECT
     run_id,
@@ -27,8 +37,9 @@ SELECT
     CASE WHEN students_scored >= 10 THEN students_scored END AS students_scored,
     CASE WHEN students_listed >= 10 THEN students_listed END AS students_listed,
     code_version,
-    (config #>> '{target,horizon}')::integer AS horizon,
-    (SELECT simulated FROM scorer.publication)
+    horizon,
+    (SELECT simulated FROM scorer.publication),
+    (SELECT meaning FROM scorer.run_targets WHERE run_id = runs.run_id AND target = 'main')
 FROM scorer.runs;
 
 CALL scorer.describe('student_risk.runs', 'Every nightly run, and how it ended.', '{
@@ -41,9 +52,11 @@ CALL scorer.describe('student_risk.runs', 'Every nightly run, and how it ended.'
     "students_scored": "How many students have a score. NULL under 10.",
     "students_listed": "How many the run put on the list. NULL under 10.",
     "code_version": "The release that ran.",
-    "horizon": "How many required terms ahead the risk looks. NULL where there is no calendar."
+    "horizon": "How many required terms ahead the risk looks. NULL unless the target is persistence.",
+    "meaning": "What the risk is the chance of, in words. NULL for a run that did not succeed."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.model_versions WITH (security_barrier) AS
 SELECT
     model_version,
@@ -61,7 +74,8 @@ SELECT
     (metrics ->> 'calibration_error')::float8 AS calibration_error,
     (metrics #>> '{baselines,base_rate,log_loss}')::float8 AS base_rate_log_loss,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.model_versions;
+FROM scorer.model_versions
+WHERE target = 'main';
 
 CALL scorer.describe('student_risk.model_versions', 'Every model that was trained, with out-of-fold figures.', '{
     "family": "The kind of model.",
@@ -77,6 +91,7 @@ CALL scorer.describe('student_risk.model_versions', 'Every model that was traine
     "base_rate_log_loss": "The log-loss of giving every student the same probabilities."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.calibration WITH (security_barrier) AS
 SELECT
     model_version,
@@ -93,7 +108,7 @@ CROSS JOIN LATERAL (
         WITH ORDINALITY AS bins (n, predicted, observed, bin)
 ) AS bins
 -- One small bin could be worked out from the others.
-WHERE smallest >= 10;
+WHERE smallest >= 10 AND target = 'main';
 
 CALL scorer.describe(
     'student_risk.calibration',
@@ -106,6 +121,7 @@ CALL scorer.describe(
     }'
 );
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.decisions WITH (security_barrier) AS
 SELECT
     decision_id,
@@ -122,7 +138,8 @@ SELECT
     (figures ->> 'difference_low')::float8 AS difference_low,
     (figures ->> 'difference_high')::float8 AS difference_high,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.decisions;
+FROM scorer.decisions
+WHERE model_version IN (SELECT model_version FROM scorer.model_versions WHERE target = 'main');
 
 CALL scorer.describe('student_risk.decisions', 'What the gate or an operator decided about each model.', '{
     "decision_id": "Rises with each decision.",
@@ -139,6 +156,7 @@ CALL scorer.describe('student_risk.decisions', 'What the gate or an operator dec
 }');
 
 -- Without the thresholds, each of which is one student's risk.
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.bands WITH (security_barrier) AS
 SELECT position, band, run_id FROM scorer.bands WHERE run_id = (SELECT run_id FROM scorer.publication);
 

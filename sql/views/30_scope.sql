@@ -4,6 +4,14 @@
 -- In later files, OFFSET 0 makes a subquery a look-up for each student. The planner would otherwise
 -- read a whole table to show a few rows.
 
+CREATE OR REPLACE VIEW scorer.standing_overrides AS
+SELECT * FROM scorer.overrides
+WHERE expires_on > current_date AND NOT EXISTS (
+    SELECT FROM scorer.overrides AS later
+    WHERE later.student_id = overrides.student_id AND later.override_id > overrides.override_id
+);
+
+-- Readers: registrars
 CREATE OR REPLACE VIEW student_risk.caseloads WITH (security_barrier) AS
 SELECT student_id, adviser FROM scorer.advisers;
 

@@ -13,12 +13,12 @@ SELECT
     ] AS band,
     CASE WHEN first_run <= (SELECT week_old_run FROM scorer.publication) THEN 0 ELSE risk - (
         SELECT earlier.risk FROM scorer.predictions AS earlier
-        WHERE earlier.student_id = predictions.student_id
+        WHERE earlier.student_id = predictions.student_id AND earlier.target = 'main'
             AND (SELECT week_old_run FROM scorer.publication) BETWEEN earlier.first_run AND earlier.last_run
     ) END AS risk_change,
     (SELECT run_id FROM scorer.publication)
 FROM scorer.readable_predictions AS predictions
-WHERE last_run IS NULL;
+WHERE last_run IS NULL AND target = 'main';
 
 -- Without those who left after the run.
 CREATE OR REPLACE VIEW scorer.remaining_scores AS
@@ -27,6 +27,7 @@ WHERE NOT EXISTS (
     SELECT FROM scorer.published_departures WHERE student_id = scores.student_id AND after_run OFFSET 0
 );
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.current_scores WITH (security_barrier) AS
 SELECT
     student_id,
@@ -53,6 +54,7 @@ CALL scorer.describe('student_risk.current_scores', 'Each current student''s sco
     "baseline": "The log-odds that the student''s branch contributions are added to."
 }');
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.outcome_probabilities WITH (security_barrier) AS
 SELECT student_id, outcome, probability, scores.run_id
 FROM scorer.remaining_scores AS scores
@@ -64,6 +66,7 @@ CALL scorer.describe('student_risk.outcome_probabilities', 'Each current student
     "probability": "From 0 to 1. A student''s add up to 1."
 }');
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.branch_contributions WITH (security_barrier) AS
 SELECT student_id, branch, contribution, scores.run_id
 FROM scorer.remaining_scores AS scores
@@ -77,6 +80,7 @@ CALL scorer.describe(
     '{"contribution": "In log-odds. A student''s, plus the baseline, are the log-odds of the risk."}'
 );
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.reasons WITH (security_barrier) AS
 SELECT student_id, position::integer, branch, feature, reason, contribution, run_id
 FROM scorer.remaining_scores AS scores
@@ -95,6 +99,7 @@ CALL scorer.describe(
     }'
 );
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.score_history WITH (security_barrier) AS
 SELECT
     student_id,
@@ -104,16 +109,21 @@ SELECT
     model_version,
     runs.as_of AS scored_on,
     first_run,
-    last_run
+    last_run,
+    question = (SELECT question FROM scorer.publication) AS comparable
 FROM scorer.readable_predictions AS predictions
-JOIN scorer.runs ON run_id = first_run;
+JOIN scorer.runs ON run_id = first_run
+JOIN scorer.run_targets USING (run_id, target)
+WHERE target = 'main';
 
 CALL scorer.describe('student_risk.score_history', 'One row each time that a student''s score changed.', '{
     "scored_on": "The as_of date of the first run that gave this score.",
     "first_run": "The first run for which the score held.",
-    "last_run": "The last. NULL while it holds."
+    "last_run": "The last. NULL while it holds.",
+    "comparable": "False where the target has been edited since, so that the risk meant something else."
 }');
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.students WITH (security_barrier) AS
 SELECT
     student_id,
@@ -121,7 +131,7 @@ SELECT
     (SELECT adviser FROM scorer.advisers WHERE student_id = students.student_id),
     (
         SELECT kind FROM scorer.published_departures WHERE student_id = students.student_id
-        ORDER BY kind <> 'excluded', kind LIMIT 1
+        ORDER BY precedence LIMIT 1
     ) AS departure,
     (SELECT simulated FROM scorer.publication)
 FROM scorer.readable_students AS students;

@@ -13,6 +13,7 @@ WHERE kind = 'add'
 ORDER BY rank, student_id;
 
 -- Everything is looked up row by row, in order of rank, so a first page costs no more than its rows.
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.at_risk_list WITH (security_barrier) AS
 SELECT
     rank,
@@ -60,6 +61,7 @@ CALL scorer.describe(
 );
 
 -- Far quicker than taking the distinct values of at_risk_list, which looks up each row.
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.list_filters WITH (security_barrier) AS
 SELECT 'programme' AS filter, programme AS choice
 FROM scorer.programmes WHERE (SELECT sees_everyone FROM scorer.reader)
@@ -85,6 +87,7 @@ CALL scorer.describe('student_risk.list_filters', 'What the reader can filter th
     "choice": "A value of that column among the reader''s students."
 }');
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.left_list WITH (security_barrier) AS
 SELECT
     student_id,
@@ -126,6 +129,7 @@ CALL scorer.describe('student_risk.left_list', 'Students who were on the list an
     "last_rank": "Their place in that run."
 }');
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.unscored WITH (security_barrier) AS
 SELECT
     student_id,
@@ -141,6 +145,7 @@ CALL scorer.describe('student_risk.unscored', 'Current students whom the publish
     "reason": "Why not."
 }');
 
+-- Readers: staff
 CREATE OR REPLACE VIEW student_risk.without_adviser WITH (security_barrier) AS
 SELECT
     student_id,

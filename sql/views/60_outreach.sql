@@ -1,5 +1,6 @@
 -- Readers add rows through these two views. Nobody is granted UPDATE or DELETE.
 
+-- Readers: staff, who may insert (student_id, contacted_on, channel, note)
 CREATE OR REPLACE VIEW student_risk.outreach WITH (security_barrier) AS
 SELECT contact_id, student_id, contacted_on, channel, note, author, recorded_at
 FROM scorer.outreach
@@ -13,6 +14,7 @@ CALL scorer.describe('student_risk.outreach', 'The log of contacts with students
     "note": "What was said or agreed."
 }');
 
+-- Readers: staff, who may insert (student_id, kind, reason, expires_on)
 CREATE OR REPLACE VIEW student_risk.overrides WITH (security_barrier) AS
 SELECT
     override_id,

@@ -1,5 +1,6 @@
--- The run writes these cells, having pooled the small ones: see scorer/advising/summaries.py.
+-- The run writes these cells, having pooled the small ones: see scorer/scoring/summaries.py.
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.risk_summary WITH (security_barrier) AS
 SELECT term_code, programme, band, n, mean, run_id, as_of, (SELECT simulated FROM scorer.publication)
 FROM (SELECT band_cells.*, as_of FROM scorer.band_cells JOIN scorer.runs USING (run_id)) AS cells;
@@ -11,6 +12,7 @@ CALL scorer.describe('student_risk.risk_summary', 'Students by programme and ban
     "mean": "Their mean risk."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.branch_summary WITH (security_barrier) AS
 SELECT term_code, programme, branch, n, mean, run_id, as_of, (SELECT simulated FROM scorer.publication)
 FROM (SELECT branch_cells.*, as_of FROM scorer.branch_cells JOIN scorer.runs USING (run_id)) AS cells;

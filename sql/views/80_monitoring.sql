@@ -1,5 +1,6 @@
 -- Every role reads these. The run has already left out small groups: see scorer/monitoring/groups.py.
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.alerts WITH (security_barrier) AS
 SELECT
     run_id,
@@ -19,6 +20,7 @@ CALL scorer.describe('student_risk.alerts', 'What each run found that a person s
     "published": "True for the published run, whose alerts are the open ones."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.drift WITH (security_barrier) AS
 SELECT
     run_id,
@@ -37,7 +39,8 @@ SELECT
     compared_with,
     run_id IS NOT DISTINCT FROM (SELECT run_id FROM scorer.publication) AS published,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.drift;
+FROM scorer.drift
+WHERE target = 'main';
 
 CALL scorer.describe('student_risk.drift', 'How each run''s students differ from those of the same season.', '{
     "subject": "The column''s name as the file has it, a branch, or risk for the score.",
@@ -55,6 +58,7 @@ CALL scorer.describe('student_risk.drift', 'How each run''s students differ from
     "published": "True for the published run."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.fairness WITH (security_barrier) AS
 SELECT
     run_id,
@@ -74,7 +78,8 @@ SELECT
     position,
     run_id IS NOT DISTINCT FROM (SELECT run_id FROM scorer.publication) AS published,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.fairness;
+FROM scorer.fairness
+WHERE target = 'main';
 
 CALL scorer.describe('student_risk.fairness', 'How each run''s list serves each protected group.', '{
     "attribute": "The protected column, or a declared pair.",
@@ -94,9 +99,11 @@ CALL scorer.describe('student_risk.fairness', 'How each run''s list serves each 
     "published": "True for the published run."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.performance WITH (security_barrier) AS
 SELECT term_code, checkpoint, metric, value, n, status, run_id, (SELECT simulated FROM scorer.publication)
-FROM scorer.performance;
+FROM scorer.performance
+WHERE target = 'main';
 
 CALL scorer.describe('student_risk.performance', 'How published scores really did, once their labels matured.', '{
     "metric": "auc, log_loss, calibration_error, mean_risk, base_rate, or the list''s precision or recall.",

@@ -1,5 +1,6 @@
 -- What `scorer analyze` found: the latest analysis of each checkpoint and form. No row is about a student.
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.analyses WITH (security_barrier) AS
 SELECT
     checkpoint,
@@ -21,6 +22,7 @@ CALL scorer.describe('student_risk.analyses', 'The latest analysis of each check
     "model_version": "That model. NULL if one was trained for the analysis and not stored."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.associations WITH (security_barrier) AS
 SELECT
     checkpoint,
@@ -52,6 +54,7 @@ CALL scorer.describe('student_risk.associations', 'How every two columns go toge
     "chance": "About what the maximum would be if the two were unrelated."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.redundant_columns WITH (security_barrier) AS
 SELECT checkpoint, form, redundant_group, column_name, branch, (SELECT simulated FROM scorer.publication)
 FROM scorer.analyses
@@ -64,6 +67,7 @@ CALL scorer.describe('student_risk.redundant_columns', 'Groups of columns that s
     "column_name": "A column of the group."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.principal_components WITH (security_barrier) AS
 SELECT
     checkpoint,
@@ -87,6 +91,7 @@ CALL scorer.describe('student_risk.principal_components', 'The variance that eac
     "kept": "True for the fewest components that explain 85%, from which pca_importance is taken."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.column_importance WITH (security_barrier) AS
 SELECT
     checkpoint,
@@ -108,6 +113,7 @@ CALL scorer.describe('student_risk.column_importance', 'How much each column mat
     "with_outcome": "Its maximum association with the outcome."
 }');
 
+-- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.branch_importance WITH (security_barrier) AS
 SELECT
     checkpoint,

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from scorer.demo.college import simulate_college
-from scorer.examples import build_cohorts
-from scorer.examples.cohorts import AT_RISK
 from scorer.monitoring.drift import find_drift
 from scorer.monitoring.fairness import audit_errors
 from scorer.monitoring.group_figures import FALSE_NEGATIVES
-from scorer.monitoring.published import Judged
+from scorer.monitoring.published import ScoredExamples
+from scorer.targets import open_target
+from scorer.targets.examples import AT_RISK
 from tests.monitored import audited, score, train_champion, with_tonights
 
 STUDENTS, DROPOUTS_A_SIDE, GAP = 2_000, 500, 0.15
@@ -24,7 +24,7 @@ SHARES = (0.1, 0.3)
 
 def simulate(seed, students=STUDENTS, years=6):
     college = simulate_college(students, seed, years=years)
-    return build_cohorts(college.records(), college.config)
+    return open_target(college.records(), college.config)
 
 
 def drifted(cohorts, champion):
@@ -79,7 +79,7 @@ def trial(seed, champion):
     larger = audited(simulate(seed, 6 * STUDENTS, years=3), champion)
     for share in SHARES:
         listed = larger.risk >= np.quantile(larger.risk, 1 - share)
-        judged = even_sides(Judged(larger.examples, larger.risk, listed))
+        judged = even_sides(ScoredExamples(larger.examples, larger.risk, listed))
         found[f"fairness, no gap, 500 a side, list of {share:.0%}"] = bool(unfair(judged))
         named = ("sex", "female", FALSE_NEGATIVES) in unfair(with_gap(judged, seed))
         found[f"fairness, planted gap named, list of {share:.0%}"] = named

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from scorer.database.connection import connect
-from scorer.drafting import draft_recorded
-from scorer.examples import build_cohorts, read_records
-from scorer.loading import load_file
-from scorer.presets import preset_config
+from scorer.config.presets import preset_config
+from scorer.records.drafting import draft_recorded
+from scorer.records.loading import load_file
+from scorer.records.snapshot import read_records
+from scorer.store.connection import connect
+from scorer.targets import open_target
 from tests.servers import temporary_databases
 from tests.shared_data import DATA_DIR
 from training.metrics import log_loss
@@ -30,8 +31,8 @@ DATA_SETS = {
 def last_checkpoint(databases, config, path):
     with connect(databases.new()) as connection:
         load_file(connection, config, "students", path)
-        cohorts = build_cohorts(read_records(connection, config), config, None)
-    return cohorts.examples(config.target.checkpoint_names[-1]).dataset(0)
+        target = open_target(read_records(connection, config), config, None)
+    return target.examples(config.target.checkpoint_names[-1]).dataset(0)
 
 
 def held_out_loss(dataset, config, train, test):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from scorer.database.connection import connect
-from scorer.loading import load_table, read_table
-from scorer.presets import preset_config, preset_text
+from scorer.config.presets import preset_config, preset_text
+from scorer.records.loading import load_table, read_table
+from scorer.store.connection import connect
 from tests.benchmarks.timing import time_scorer
 from tests.monitored import midfield_records
 from tests.servers import temporary_databases

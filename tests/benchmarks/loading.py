@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as csv
 
-from scorer.presets import preset_text
+from scorer.config.presets import preset_text
 from tests.benchmarks.timing import time_scorer
 from tests.servers import temporary_databases
 

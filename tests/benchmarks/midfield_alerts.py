@@ -2,16 +2,15 @@
 
 from collections import Counter, defaultdict
 
-from scorer.database.connection import connect
+from scorer.config.presets import preset_config
 from scorer.errors import ScorerError
-from scorer.evidence.splits import guarded_cohorts
-from scorer.examples import build_cohorts
 from scorer.monitoring.drift import find_drift
 from scorer.monitoring.fairness import audit_errors, fairness_alerts
 from scorer.monitoring.feed import check_feed
-from scorer.monitoring.give_aways import find_give_aways
-from scorer.monitoring.incomplete_terms import find_incomplete_terms
-from scorer.presets import preset_config
+from scorer.store.connection import connect
+from scorer.targets import open_target
+from scorer.targets.label_checks import find_incomplete_terms
+from scorer.targets.training import find_give_aways
 from tests.monitored import audited, midfield_records, score, train_champion
 from tests.servers import temporary_databases
 
@@ -31,14 +30,14 @@ def report_guards(name, records, connection):
     days, stopped = checkpoint_days(records), []
     for day in days:
         try:
-            check_feed(connection, build_cohorts(records, CONFIG, day), accept=False)
+            check_feed(connection, open_target(records, CONFIG, day), accept=False)
         except ScorerError as error:
             stopped.append(f"  {day}: {error}")
     print(f"{name}: the feed guard stops {len(stopped)} of {len(days)} nights", *stopped, sep="\n")
-    cohorts = guarded_cohorts(records, CONFIG, days[-1])
-    alerts = find_incomplete_terms(cohorts)[1]
+    target = open_target(records, CONFIG, days[-1])
+    alerts = find_incomplete_terms(target)[1]
     for checkpoint in CONFIG.target.checkpoint_names:
-        alerts += find_give_aways(cohorts.examples(checkpoint).dataset(), ())
+        alerts += find_give_aways(target.examples(checkpoint).dataset(), ())
     print(*(f"  {days[-1]}: {alert.message}" for alert in alerts), sep="\n")
 
 
@@ -46,13 +45,13 @@ def report_monitors(records):
     """Each checkpoint's model is trained on the first night, and then fixed."""
     champions, nights, unfair = {}, {}, Counter()
     for day in (day for day in checkpoint_days(records) if day.year >= FIRST_YEAR):
-        cohorts = guarded_cohorts(records, CONFIG, day)
-        [checkpoint] = cohorts.current
+        target = open_target(records, CONFIG, day)
+        [checkpoint] = target.current
         if checkpoint not in champions:
-            champions[checkpoint] = train_champion(cohorts)
-        rows, _ = find_drift(cohorts, score(cohorts, champions[checkpoint]))
-        nights[cohorts.term_code, checkpoint] = [row for row in rows if row.status == "alert"]
-        judged = audited(cohorts, champions[checkpoint])
+            champions[checkpoint] = train_champion(target)
+        rows, _ = find_drift(target, score(target, champions[checkpoint]))
+        nights[target.term_code, checkpoint] = [row for row in rows if row.status == "alert"]
+        judged = audited(target, champions[checkpoint])
         errors = audit_errors(judged.examples, judged.risk, judged.listed)
         unfair.update(["any"] if fairness_alerts(errors, "") else [])
         unfair.update(

@@ -5,11 +5,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from scorer.database.connection import connect
-from scorer.evidence.splits import past_dates, split_on
-from scorer.examples import build_cohorts, read_records
-from scorer.loading import load_file, read_table
-from scorer.presets import preset_config
+from scorer.config.presets import preset_config
+from scorer.records.loading import load_file, read_table
+from scorer.records.snapshot import read_records
+from scorer.reports.splits import past_dates, split_on
+from scorer.store.connection import connect
+from scorer.targets import open_target
 from tests.benchmarks.papers_data import split
 from tests.monitored import midfield_records
 from tests.servers import temporary_databases
@@ -62,8 +63,8 @@ def _in_file_order(name):
     config = preset_config(preset)
     with temporary_databases() as databases, connect(databases.new()) as connection:
         load_file(connection, config, "students", DATA_DIR / file)
-        cohorts = build_cohorts(read_records(connection, config), config)
-    dataset = cohorts.examples(config.target.checkpoints[-1].name).dataset()
+        target = open_target(read_records(connection, config), config)
+    dataset = target.examples(config.target.checkpoints[-1].name).dataset()
     ids = read_table(config, "students", DATA_DIR / file)[config.records.students.student_id]
     rows = pd.Index(dataset.students).get_indexer(ids)
     assert np.array_equal(np.sort(rows), np.arange(len(dataset)))

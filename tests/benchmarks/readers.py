@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 from scorer.advising.grants import set_up_roles
-from scorer.database.connection import connect
+from scorer.store.connection import connect
 from tests.browsing import csrf_token, serving
 from tests.invented import invent_history, student
 from tests.servers import database_name, temporary_databases, with_parts

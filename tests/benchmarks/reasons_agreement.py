@@ -10,14 +10,15 @@ from datetime import date
 
 import numpy as np
 
-from scorer.database.connection import URL_VARIABLE, connect
 from scorer.demo import scenes
 from scorer.demo.files import find_files
-from scorer.examples import build_cohorts, read_records
-from scorer.nightly.reasons import gather_facts
-from scorer.nightly.run import nightly_run
-from scorer.nightly.versions import load_model
-from scorer.research.attribution import background_frame
+from scorer.nightly import nightly_run
+from scorer.records.snapshot import read_records
+from scorer.reports.attribution import background_frame
+from scorer.scoring.reasons import gather_facts
+from scorer.store.connection import URL_VARIABLE, connect
+from scorer.store.versions import load_model
+from scorer.targets import open_target
 from tests.servers import temporary_databases
 from tests.shared_data import DATA_DIR
 from training.analysis.attribution import by_shap
@@ -43,11 +44,11 @@ def shapley_places(connection, config, as_of, most):
     chosen = [listed[row] for row in np.linspace(0, len(listed) - 1, min(most, len(listed))).astype(int)]
     [(version,)] = connection.execute("SELECT DISTINCT model_version FROM student_risk.current_scores")
     model = load_model(connection, version)
-    cohorts = build_cohorts(read_records(connection, config), config, as_of)
-    [(checkpoint, current)] = cohorts.current.items()
+    target = open_target(read_records(connection, config), config, as_of)
+    [(checkpoint, current)] = target.current.items()
     frame = current.inputs(steps_wanted(model.recipe.family)).frame
     allowed = {wording.source: wording.feature for wording in gather_facts(current, frame, model)[0]}
-    background = background_frame(cohorts, checkpoint, model)
+    background = background_frame(target, checkpoint, model)
     places = []
     for student_id, reason in chosen:
         values = by_shap(model, frame[current.student_ids == student_id], background).by_source

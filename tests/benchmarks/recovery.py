@@ -9,8 +9,8 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
-from scorer.database.cluster import SUPERUSER
 from scorer.demo.college import simulate_college
+from scorer.store.cluster import SUPERUSER
 from tests.commands import Cli
 from tests.fixtures.college import Site, load_college
 from tests.recovery import Reader, held_before_writing, outdate_every_score, running

@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scorer.database.connection import connect
 from scorer.demo.college import simulate_college
+from scorer.store.connection import connect
 from tests.benchmarks.timing import time_scorer
 from tests.fixtures.college import load_college
 from tests.servers import temporary_databases

@@ -14,11 +14,11 @@ import numpy as np
 import pyarrow as pa
 from psycopg import sql
 
-from scorer.database.bulk import copy_in
-from scorer.database.connection import connect
-from scorer.loading import load_table, read_table
-from scorer.nightly.run import nightly_run
-from scorer.presets import preset_config, preset_text
+from scorer.config.presets import preset_config, preset_text
+from scorer.nightly import nightly_run
+from scorer.records.loading import load_table, read_table
+from scorer.store.bulk import copy_in
+from scorer.store.connection import connect
 from tests.benchmarks.scoring_peer import TABLES
 from tests.benchmarks.timing import time_module, time_scorer
 from tests.servers import temporary_databases

@@ -68,10 +68,10 @@ def drive_superset(uri):
 
 
 def main(venv):
-    from scorer.database.connection import connect
-    from scorer.database.views import defined_views
     from scorer.demo.college import simulate_college
-    from scorer.nightly.run import nightly_run
+    from scorer.nightly import nightly_run
+    from scorer.store.connection import connect
+    from scorer.store.views import defined_views
     from tests.fixtures.college import load_college
     from tests.fixtures.readers import Staff
     from tests.servers import temporary_databases

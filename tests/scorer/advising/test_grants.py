@@ -5,8 +5,8 @@ import pytest
 from psycopg import sql
 
 from scorer.advising.grants import role_names
-from scorer.database.connection import connect
-from scorer.database.views import defined_views
+from scorer.store.connection import connect
+from scorer.store.views import defined_views
 from tests.commands import Cli
 from tests.servers import database_name, with_parts
 

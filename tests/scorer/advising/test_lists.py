@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from scorer.advising import outreach, queries
-from scorer.nightly.run import nightly_run
+from scorer.nightly import nightly_run
 from tests.invented import student
 
 LISTED = set(range(1, 21))
@@ -74,8 +74,9 @@ def test_a_departure_counts_once_loaded_even_if_the_night_fails(office):
     for number, kind in kinds.items():
         add_outcome(office, number, kind)
     office.query("""
-        INSERT INTO scorer.runs (as_of, replay, status, finished_at, error, config, code_version)
-        VALUES (current_date, false, 'failed', now(), 'No enrolments', '{}', '0')
+        INSERT INTO scorer.runs (as_of, replay, status, finished_at, error, config, code_version,
+            time_zone, further_study)
+        VALUES (current_date, false, 'failed', now(), 'No enrolments', '{}', '0', 'UTC', false)
     """)
     for view in OF_THE_RUN:
         assert 5 in office.ids(view) and office.ids(view).isdisjoint(kinds), view
@@ -97,15 +98,18 @@ def test_which_outcomes_are_departures(office):
     add_outcome(office, 7, "award", "past")
     add_outcome(office, 8, "transfer", before_run=True)
     add_outcome(office, 8, "excluded", before_run=True)
-    departures = "SELECT student_id::int, kind, after_run FROM scorer.departures(10) ORDER BY 1"
+    departures = (
+        "SELECT student_id::int, kind, after_run FROM scorer.published_departures ORDER BY 1, precedence"
+    )
     assert office.query(departures) == [
         (3, "withdrawn", True),
         (6, "withdrawn", True),
         (7, "award", True),
         (8, "excluded", False),
+        (8, "transfer", False),
     ]
     assert office.ids("at_risk_list") == LISTED - {3, 6, 7, 8}
-    office.query("""UPDATE scorer.runs SET config = '{"target": {"further_study": true}}'""")
+    office.query("UPDATE scorer.runs SET further_study = true")
     assert office.ids("at_risk_list") == LISTED - {3, 6, 8}
 
 
@@ -124,7 +128,7 @@ def test_a_replays_list_does_not_know_its_future(office):
     add_outcome(office, 4, "withdrawn", before_run=True)
     add_outcome(office, 5, "award")
     add_outcome(office, 6, "withdrawn", known_in=-35, before_run=True)
-    assert office.ids("at_risk_list") == LISTED - {4, 5, 6}
+    assert office.ids("at_risk_list") == LISTED - {5, 6}
     assert why_left(office)[6] == "withdrawn"
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from scorer.presets import preset_text
+from scorer.config.presets import preset_text
 from tests.commands import Cli
 from tests.fixtures.loading import SAMPLES
 

@@ -5,8 +5,8 @@ import pytest
 
 from scorer.config import Config, load_config, parse_config
 from scorer.config.mistakes import sections_in
+from scorer.config.presets import preset_text
 from scorer.errors import ScorerError
-from scorer.presets import preset_text
 
 TEXT = preset_text("portalegre")
 

@@ -7,7 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 from scorer.demo.college import simulate_college
 from scorer.demo.study import TRUE_EFFECTS
-from scorer.examples import build_cohorts, read_records
+from scorer.records.snapshot import read_records
+from scorer.targets import open_target
 
 DAYS = [date(2023, 12, 31), date(2024, 1, 1), date(2024, 2, 29), date(2025, 4, 1), date(2025, 7, 15)]
 
@@ -21,16 +22,16 @@ def large():
 def test_today_is_inside_a_required_term_and_moves_only_the_dates(college, today):
     moved = simulate_college(300, today=today)
     for day in (today, today + timedelta(days=30)):
-        cohorts = build_cohorts(moved.records(), moved.config, day)
-        assert list(cohorts.current) == ["term_start"]
-        assert len(cohorts.current["term_start"]) == 300
+        target = open_target(moved.records(), moved.config, day)
+        assert list(target.current) == ["term_start"]
+        assert len(target.current["term_start"]) == 300
     assert moved.tables["enrolments"].drop("term_code").equals(college.tables["enrolments"].drop("term_code"))
 
 
 @pytest.mark.parametrize("size", [1, 17, 2_345])
 def test_any_number_of_current_students(size):
     college = simulate_college(size, seed=size)
-    assert len(build_cohorts(college.records(), college.config).current["term_start"]) == size
+    assert len(open_target(college.records(), college.config).current["term_start"]) == size
 
 
 def test_the_seed_decides_everything(college):
@@ -42,7 +43,7 @@ def test_it_has_summers_stop_outs_and_every_kind_of_outcome(large):
     records = large.records()
     assert set(records.outcomes["kind"]) == {"award", "withdrawn", "transfer", "excluded"}
     assert records.enrolments_per_term[~records.terms["required"]].sum() > 0
-    inputs = build_cohorts(records, large.config).current["term_start"].inputs()
+    inputs = open_target(records, large.config).current["term_start"].inputs()
     assert 0.01 < (inputs.frame["[terms missed]"] > 0).mean() < 0.2
     assert {feature.branch for feature in inputs.features} == {
         "academic",
@@ -54,7 +55,7 @@ def test_it_has_summers_stop_outs_and_every_kind_of_outcome(large):
 
 def test_the_true_effects_are_found_again(large):
     records = large.records()
-    examples = build_cohorts(records, large.config).examples("term_end")
+    examples = open_target(records, large.config).examples("term_end")
     required = np.flatnonzero(records.terms["required"])
     following = required[np.searchsorted(required, examples.terms) + 1]
     came_back = np.isin(records.keys(examples.students, following), records.enrolment_keys)

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from scorer.database.connection import connect
+from scorer.config.presets import preset_config
 from scorer.demo.database import prepare_database
 from scorer.demo.files import STEMS, find_files
-from scorer.presets import preset_config
+from scorer.store.connection import connect
 from tests.commands import Cli
 
 

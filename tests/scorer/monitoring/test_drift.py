@@ -8,11 +8,11 @@ import pytest
 from scipy.stats import wasserstein_distance
 
 from scorer.config.columns import Column
-from scorer.examples import build_cohorts
 from scorer.monitoring.drift import find_drift
 from scorer.monitoring.shifts import column_changes
+from scorer.targets import open_target
 from tests.benchmarks.alert_rates import SHIFTED, drifted, shifted, simulate
-from tests.monitored import recorded_cohorts, score, train_champion, with_tonights
+from tests.monitored import recorded_target, score, train_champion, with_tonights
 
 CURRENT, TRAINING = 300, 600
 
@@ -23,7 +23,7 @@ def champion():
 
 
 @pytest.fixture(scope="module")
-def cohorts():
+def target():
     return simulate(1)
 
 
@@ -34,12 +34,12 @@ def drift_of():
     table = pd.DataFrame({"mark": np.tile(mark, 3)})
     left = table["mark"] + np.random.default_rng(1).normal(size=len(table)) > 0.5
     table["outcome"] = pd.Series(np.where(left, "left", "stayed")).where(table.index < TRAINING)
-    champion = train_champion(recorded_cohorts(table))
+    champion = train_champion(recorded_target(table))
 
     def drift_of(training, current, **column):
         values = pd.Series([*np.resize(training, TRAINING), *np.resize(current, CURRENT)])
-        cohorts = recorded_cohorts(table.assign(extra=values), {"extra": column})
-        rows, alerts = find_drift(cohorts, score(cohorts, champion))
+        target = recorded_target(table.assign(extra=values), {"extra": column})
+        rows, alerts = find_drift(target, score(target, champion))
         assert {row.status for row in rows if row.subject != "extra"} == {"ok"}
         assert {alert.subject for alert in alerts} == {row.subject for row in rows if row.status == "alert"}
         return {row.metric.removeprefix("category_"): row for row in rows if row.subject == "extra"}
@@ -128,35 +128,33 @@ def test_small_cohorts_seldom_look_different_by_chance():
     assert np.mean([column_changes(*pair, column)["shift"].p_value < 0.05 for pair in draws]) < 0.08
 
 
-def test_an_unchanged_college_is_set_against_three_terms_of_its_season(cohorts, champion):
-    rows, alerts = find_drift(cohorts, score(cohorts, champion))
+def test_an_unchanged_college_is_set_against_three_terms_of_its_season(target, champion):
+    rows, alerts = find_drift(target, score(target, champion))
     assert alerts == []
-    terms = cohorts.records.terms["term_code"]
-    assert {row.compared_with for row in rows} == {
-        ", ".join(terms[cohorts.term - back] for back in (9, 6, 3))
-    }
-    subjects = {*cohorts.config.columns, *champion.model.branches, "risk"}
+    terms = target.records.terms["term_code"]
+    assert {row.compared_with for row in rows} == {", ".join(terms[target.term - back] for back in (9, 6, 3))}
+    subjects = {*target.config.columns, *champion.model.branches, "risk"}
     assert {row.subject for row in rows} == subjects
 
 
 @pytest.mark.parametrize("name", SHIFTED[::2])
-def test_half_a_standard_deviation_is_named(cohorts, champion, name):
-    assert drifted(shifted(cohorts, name), champion)[0] == name
+def test_half_a_standard_deviation_is_named(target, champion, name):
+    assert drifted(shifted(target, name), champion)[0] == name
 
 
-def test_significance_without_size_is_no_alert(cohorts, champion):
+def test_significance_without_size_is_no_alert(target, champion):
     def one_in_eleven(values):
         return np.where(np.arange(len(values)) % 11 == 0, np.float32(0), values)
 
-    changed = with_tonights(cohorts, "work_hours", one_in_eleven)
+    changed = with_tonights(target, "work_hours", one_in_eleven)
     rows, alerts = find_drift(changed, score(changed, champion))
     [row] = [row for row in rows if (row.subject, row.metric) == ("work_hours", "shift")]
     assert row.p_value < 1e-6
     assert alerts == []
 
 
-def test_alerts_are_ranked_by_effect_on_the_score_and_not_by_size(cohorts, champion):
-    changed = with_tonights(cohorts, "work_hours", lambda values: np.asarray(values) + 12)
+def test_alerts_are_ranked_by_effect_on_the_score_and_not_by_size(target, champion):
+    changed = with_tonights(target, "work_hours", lambda values: np.asarray(values) + 12)
     changed = with_tonights(changed, "age_at_entry", lambda values: np.asarray(values) + 30)
     rows, alerts = find_drift(changed, score(changed, champion))
     assert [alert.subject for alert in alerts][:2] == ["work_hours", "age_at_entry"]
@@ -167,11 +165,11 @@ def test_alerts_are_ranked_by_effect_on_the_score_and_not_by_size(cohorts, champ
     assert found["socioeconomic"].rank > found["age_at_entry"].rank
 
 
-def test_a_column_that_changes_every_year_is_no_news(cohorts, champion):
-    records = cohorts.records
+def test_a_column_that_changes_every_year_is_no_news(target, champion):
+    records = target.records
     values = records.enrolment_values
     by_year = values.assign(weekly_logins=values["weekly_logins"] + 50 * (records.enrolments["term"] // 3))
-    changed = build_cohorts(replace(records, enrolment_values=by_year), cohorts.config)
+    changed = open_target(replace(records, enrolment_values=by_year), target.config)
     rows, _ = find_drift(changed, score(changed, champion))
     [row] = [row for row in rows if (row.subject, row.metric) == ("weekly_logins", "shift")]
     assert (row.value > 1, row.status) == (True, "ok")

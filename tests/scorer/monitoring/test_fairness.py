@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.metrics import precision_score, roc_auc_score
 
 from scorer.monitoring.fairness import audit_errors, audit_listing, fairness_alerts
-from tests.monitored import recorded_cohorts
+from tests.monitored import recorded_target
 
 
 def students(count, seed=0):
@@ -22,7 +22,7 @@ def students(count, seed=0):
 
 def audit(table):
     frame = pd.DataFrame({"group": table["group"], "outcome": np.where(table["left"], "left", "stayed")})
-    examples = recorded_cohorts(frame, {"group": {"protected": True}}).examples("entry")
+    examples = recorded_target(frame, {"group": {"protected": True}}).examples("entry")
     listed = table["listed"].to_numpy()
     rows = audit_listing(examples, listed) + audit_errors(examples, table["risk"].to_numpy(), listed)
     return {(row.group_name, row.metric): row for row in rows}

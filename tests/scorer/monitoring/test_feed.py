@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scorer.database.connection import connect
 from scorer.demo.college import simulate_college
 from scorer.errors import ScorerError
-from scorer.examples import build_cohorts
 from scorer.monitoring.feed import check_feed
+from scorer.store.connection import connect
+from scorer.targets import open_target
 from tests.monitored import term_of, thinned, with_monitoring, with_tonights, without_enrolments
 
 TODAY = date(2020, 11, 15)
@@ -28,7 +28,7 @@ def shared_url(new_database):
 @pytest.fixture
 def check(shared_url):
     def check(records, accept=False, config=CONFIG, as_of=TODAY):
-        alerts = check_feed(connection, build_cohorts(records, config, as_of), accept)
+        alerts = check_feed(connection, open_target(records, config, as_of), accept)
         return [(alert.kind, alert.subject) for alert in alerts]
 
     with connect(shared_url) as connection, connection.transaction(force_rollback=True):
@@ -39,7 +39,7 @@ def emptied(name, as_of=TODAY, share=0.9):
     def blank(values):
         return np.where(np.arange(len(values)) < share * len(values), np.nan, values)
 
-    return with_tonights(build_cohorts(RECORDS, CONFIG, as_of), name, blank).records
+    return with_tonights(open_target(RECORDS, CONFIG, as_of), name, blank).records
 
 
 def test_every_night_of_a_sound_college_passes(check):

@@ -10,15 +10,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from scorer.monitoring.groups import cells_to_hide, groupings
-from tests.monitored import recorded_cohorts
+from tests.monitored import recorded_target
 
 
 def sizes_of(table, pairs=(), **column):
     columns = {name: {"protected": True} | column for name in table}
-    cohorts = recorded_cohorts(
-        pd.DataFrame(table).assign(outcome="left"), columns, monitoring={"pairs": pairs}
-    )
-    *_, last = groupings(cohorts.examples("entry"))
+    target = recorded_target(pd.DataFrame(table).assign(outcome="left"), columns, monitoring={"pairs": pairs})
+    *_, last = groupings(target.examples("entry"))
     return {name: int((last.codes == code).sum()) for code, name in enumerate(last.names)}
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss, precision_score, recall_score, roc_auc_score
 
-from scorer.examples import build_cohorts
-from scorer.nightly.run import nightly_run
+from scorer.nightly import nightly_run
+from scorer.targets import open_target
 
 LIST = "SELECT student_id, rank, run_id FROM student_risk.at_risk_list ORDER BY rank"
 SCORES = """
@@ -73,7 +73,7 @@ def test_a_terms_published_scores_are_judged_once_its_labels_mature(loaded_colle
     config = site.config.model_copy(
         update={"model": site.config.model.model_copy(update={"max_examples": 1_000})}
     )
-    tonight = build_cohorts(site.college.records(), config)
+    tonight = open_target(site.college.records(), config)
     term = tonight.records.terms.iloc[tonight.term - 6]
     nightly_run(site.url, config, date.fromisoformat(f"{term['starts_on']:%Y-%m-%d}"))
     scores = site.query(SCORES)
@@ -160,6 +160,6 @@ def test_a_first_night_with_three_current_students_runs(cli, connection, student
 
 
 def test_monitoring_imports_nothing_slow():
-    script = "import sys, scorer.monitoring.nightly, scorer.monitoring.feed; print(*sys.modules)"
+    script = "import sys, scorer.nightly; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not {"scipy.stats", "sklearn", "torch"} & set(imported.stdout.split())
+    assert not {"lightgbm", "matplotlib", "torch"} & set(imported.stdout.split())

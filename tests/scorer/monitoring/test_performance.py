@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from scorer.monitoring.performance import measure_performance
-from scorer.monitoring.published import Judged
-from tests.monitored import recorded_cohorts
+from scorer.monitoring.published import ScoredExamples
+from tests.monitored import recorded_target
 
 METRICS = {"auc", "log_loss", "calibration_error", "mean_risk", "base_rate", "precision", "recall"}
 
@@ -18,7 +18,7 @@ METRICS = {"auc", "log_loss", "calibration_error", "mean_risk", "base_rate", "pr
 def test_one_class_or_nobody_listed_gives_null(left, listed, absent):
     places = np.arange(200)
     table = pd.DataFrame({"mark": places, "outcome": np.where(places < left, "left", "stayed")})
-    judged = Judged(recorded_cohorts(table).examples("entry"), 1 - places / 200, places < listed)
+    judged = ScoredExamples(recorded_target(table).examples("entry"), 1 - places / 200, places < listed)
     rows = measure_performance(judged)
     assert {row.metric for row in rows} == METRICS
     assert {row.metric for row in rows if row.value is None} == absent

@@ -122,8 +122,9 @@ def test_model_health_shows_what_is_wrong(office):
         VALUES (10, 1, 'sex', 'F', 'false_negative_rate', 0.61, 0.52, 0.7, 'alert', 'published');
         INSERT INTO scorer.performance (run_id, term_code, checkpoint, metric, value, status)
         VALUES (10, 'past', 'term_end', 'precision', 0.43, 'ok');
-        INSERT INTO scorer.runs (as_of, replay, status, finished_at, error, config, code_version)
-        VALUES (current_date, false, 'failed', now(), 'No enrolments', '{}', '0')
+        INSERT INTO scorer.runs (as_of, replay, status, finished_at, error, config, code_version,
+            time_zone, further_study)
+        VALUES (current_date, false, 'failed', now(), 'No enrolments', '{}', '0', 'UTC', false)
     """)
     page = office.browser("bi").get("/health").text
     for shown in (

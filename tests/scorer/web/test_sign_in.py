@@ -6,8 +6,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 from psycopg import sql
 
-from scorer.database.connection import connect
-from scorer.database.migrate import migrate
+from scorer.store.connection import connect
+from scorer.store.migrate import migrate
 from scorer.web import logins
 from scorer.web.app import create_app
 from tests.browsing import Visitor, csrf_token, serving

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import tomlkit
 
-from scorer.nightly.versions import load_model
+from scorer.store.versions import load_model
 from tests.training.planted import SOURCES, log_odds, planted
 from training.data import Dataset, Feature
 from training.families import family_names

@@ -1,0 +1,5 @@
+"""Commands for deans: forecast and impact."""
+
+import typer
+
+commands = typer.Typer()

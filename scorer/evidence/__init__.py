@@ -1,1 +1,0 @@
-"""How well the models do: backtests forward in time, and the model card."""

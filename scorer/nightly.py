@@ -1,0 +1,93 @@
+"""The nightly run: load, check, train, score, list, monitor and publish."""
+
+from concurrent.futures import Executor
+from datetime import date
+from functools import partial
+
+from scorer.config import Config
+from scorer.config.target import MAIN
+from scorer.findings import Finding
+from scorer.monitoring.feed import check_feed
+from scorer.monitoring.monitor import monitor
+from scorer.monitoring.notices import notify
+from scorer.progress import log, step
+from scorer.records.loading.sources import refresh_sources
+from scorer.records.snapshot import Records, read_records
+from scorer.scoring.champions import choose_champions
+from scorer.scoring.listing import cut_list, for_ranking, publish_list
+from scorer.scoring.parallel import executor
+from scorer.scoring.scores import score_students
+from scorer.scoring.summaries import write_summaries
+from scorer.store.pruning import prune
+from scorer.store.runs import Run, RunSummary, publishing_run, safe_cause
+from scorer.store.scores import close_other_targets
+from scorer.targets import check_as_of, open_target
+
+
+def nightly_run(
+    url: str, config: Config, as_of: date | None = None, retrain: bool = False, accept_change: bool = False
+) -> RunSummary:
+    """Runs the job once. It publishes all of its work, or raises a ScorerError and publishes none."""
+    check_as_of(config, as_of)
+    with publishing_run(url, config, as_of, partial(notify, url, config)) as run, executor(config) as cluster:
+        refresh_sources(run.immediate, config)
+        with step("Reading the records"):
+            run.note_reading()
+            records = read_records(run.immediate, config)
+        target = open_target(records, config, as_of)
+        run.report(target.findings)
+        run.note_term(target.term_code)
+        run.report(check_feed(run.connection, target, accept_change))
+
+        champions = choose_champions(run, target, retrain, cluster)
+        scored = score_students(run, target, champions, cluster)
+        listing = publish_list(run, target, scored)
+        write_summaries(run.connection, run.run_id)
+        with step("Checking drift and fairness"):
+            monitor(run.connection, run.run_id, target, scored, listing.listed)
+        for name in config.targets:
+            _score_other_target(run, name, records, config, as_of, retrain, cluster)
+        close_other_targets(run, [MAIN, *config.targets])
+        prune(run.connection, config)
+
+        summary = RunSummary(
+            run.run_id,
+            run.as_of,
+            target.term_code,
+            checkpoints=tuple(target.current),
+            scored=sum(len(cohort.risk) for cohort in scored),
+            changed=sum(cohort.changed for cohort in scored),
+            unscored=listing.unscored,
+            listed=len(listing.listed),
+        )
+        run.succeed(summary)
+    log.info(
+        "Published run %d: %d students scored (%d anew), %d listed, %d unscored",
+        *(summary.run_id, summary.scored, summary.changed, summary.listed, summary.unscored),
+    )
+    return summary
+
+
+def _score_other_target(
+    run: Run,
+    name: str,
+    records: Records,
+    config: Config,
+    as_of: date | None,
+    retrain: bool,
+    cluster: Executor | None,
+) -> None:
+    """If this fails, the target keeps its last scores, which the views mark as old, and the night goes on."""
+    try:
+        with run.connection.transaction(), step(f"Target {name}"):
+            target = open_target(records, config, as_of, name)
+            run.report(target.findings, name)
+            scored = score_students(run, target, choose_champions(run, target, retrain, cluster), cluster)
+            # It has no list, so its fairness is that of the list that it would make.
+            highest = cut_list(for_ranking(scored), config.list.capacity)["student_id"]
+            monitor(run.connection, run.run_id, target, scored, highest)
+    except Exception as error:
+        if run.connection.broken:
+            raise
+        message = f"Target {name} could not be scored, so its last scores stay in view. {safe_cause(error)}"
+        run.report([Finding("target_failed", name, message)], name)

@@ -1,1 +1,0 @@
-"""The nightly run. Start reading at `run.py`."""

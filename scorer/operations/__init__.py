@@ -1,1 +1,0 @@
-"""Keeps the nightly run going unattended: the schedule, the worker, status, the webhook and pruning."""

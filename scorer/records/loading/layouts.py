@@ -1,0 +1,88 @@
+"""The columns that each kind of file must have, and may have."""
+
+from typing import get_args
+
+from scorer.config import Config
+from scorer.config.checks import KINDS_OF_RECORDED_TARGET
+from scorer.config.records import RecordKind
+from scorer.config.spelling import suggestion
+from scorer.errors import ScorerError
+from scorer.records.loading.headers import Wanted
+
+# Each kind refers only to those before it.
+KINDS: tuple[RecordKind, ...] = get_args(RecordKind)
+
+
+def check_kind(config: Config, kind: str) -> None:
+    if kind not in KINDS:
+        raise ScorerError(f'"{kind}" is no kind of record. {suggestion(kind, KINDS)}')
+    if config.recorded and kind not in KINDS_OF_RECORDED_TARGET:
+        raise ScorerError(
+            f"The config has a recorded target, which is one row per student and has no {kind}. "
+            "For term-by-term files, draft a config with `scorer init --enrolments`."
+        )
+
+
+def own_columns(config: Config, record: str) -> tuple[tuple[str, ...], ...]:
+    """By checkpoint. Those of a checkpoint that nobody has reached may be absent."""
+    names = [name for name, column in config.columns_of(record).items() if not column.rollup]
+    return tuple(
+        tuple(name for name in names if config.known_at(name) == checkpoint)
+        for checkpoint in config.target.checkpoint_names
+    )
+
+
+def wanted_columns(config: Config, kind: str) -> Wanted:
+    check_kind(config, kind)
+    layouts = config.records
+    outcomes = layouts.outcomes
+    match kind:
+        case "terms":
+            terms = layouts.terms
+            return Wanted((*terms.term_code, terms.starts_on, terms.results_on, terms.required))
+        case "students":
+            return student_columns(config)
+        case "enrolments":
+            first, *later = own_columns(config, kind)
+            enrolments = layouts.enrolments
+            return Wanted((enrolments.student_id, *enrolments.term_code, *first), tuple(later))
+        case "courses":
+            courses = layouts.courses
+            keys = (courses.student_id, *courses.term_code, *courses.course)
+            return Wanted((*keys, courses.credits), ((courses.grade,),))
+        case "outcomes" if outcomes.years_to_award:
+            return Wanted((outcomes.student_id, *outcomes.term_code, *outcomes.years_to_award))
+        case "outcomes":
+            return outcome_columns(config)
+        case _:
+            advisers = layouts.advisers
+            aliases = {advisers.student_id: (layouts.students.student_id,)}
+            return Wanted((advisers.student_id, advisers.adviser), aliases=aliases, telltale=advisers.adviser)
+
+
+def outcome_columns(config: Config) -> Wanted:
+    """Withdrawals seldom come from the same system as awards, so they may be headed as other files are."""
+    layout, enrolments = config.records.outcomes, config.records.enrolments
+    keys = (layout.student_id, *layout.term_code)
+    aliases: dict[str, tuple[str, ...]] = {layout.student_id: ("student_id", enrolments.student_id)}
+    if len(layout.term_code) == len(enrolments.term_code) == 1:
+        aliases[layout.term_code[0]] = ("term_code", *enrolments.term_code)
+    if layout.default_kind:
+        return Wanted(keys, ((layout.kind,), (layout.known_on,)), aliases=aliases, telltale=layout.kind)
+    return Wanted((*keys, layout.kind), ((layout.known_on,),), aliases=aliases, telltale=layout.kind)
+
+
+def student_columns(config: Config) -> Wanted:
+    layout = config.records.students
+    required, *optional = own_columns(config, "students")
+    if layout.number_rows:
+        optional.append((layout.student_id,))
+    else:
+        required = (layout.student_id, *required)
+    if layout.name:
+        optional.append((layout.name,))
+    if config.recorded:
+        optional.append((config.recorded.column,))
+    elif config.records.outcomes.years_to_award:
+        required += wanted_columns(config, "outcomes").required
+    return Wanted(required, tuple(optional))

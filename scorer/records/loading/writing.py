@@ -1,0 +1,194 @@
+"""Writes checked rows: by COPY into a staging table, and from there only what differs."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import psycopg
+import pyarrow as pa
+from psycopg import sql
+
+from scorer.records.loading.attributes import Packer
+from scorer.records.loading.report import LoadReport
+from scorer.records.loading.sheet import Cells
+from scorer.store.bulk import copy_in
+from scorer.store.connection import Connection
+
+STAGED = sql.Identifier("pg_temp", "staged")
+BLOCK_ROWS = 50_000
+ANALYSE_FROM_ROWS = 1_000
+BULK_ROWS = 100_000
+DATED_TABLES = ("students", "outcomes")
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: str
+    keys: dict[str, Cells]
+    columns: dict[str, pa.Array]
+    # Which rows of the arrays to write.
+    chosen: np.ndarray
+    attributes: dict[str, pa.Array] | None = None
+    # The attributes that keep their stored values.
+    kept: tuple[str, ...] = ()
+    repeated: int = 0
+    erased: int = 0
+
+    @property
+    def value_names(self) -> list[str]:
+        return [*self.columns, *([] if self.attributes is None else ["attributes"])]
+
+    def without(self, erased: np.ndarray) -> "Rows":
+        """Leaves out the rows of erased students, and counts what was left out."""
+        chosen = self.chosen[~erased[self.chosen]]
+        skipped = int(erased.sum())
+        return replace(self, chosen=chosen, erased=skipped, repeated=len(erased) - skipped - len(chosen))
+
+
+def listed(template: str, names: list[str], separator: str = ", ") -> sql.Composed:
+    return sql.SQL(separator).join(sql.SQL(template).format(sql.Identifier(name)) for name in names)
+
+
+def stage(connection: Connection, rows: Rows, progress: Callable[[float], None]) -> None:
+    shape = sql.SQL("SELECT {} FROM {} LIMIT 0")
+    create_stage(
+        connection, shape.format(listed("{}", [*rows.keys, *rows.value_names]), table_of(rows.table))
+    )
+    copy_rows(connection, STAGED, rows, progress)
+    connection.execute(sql.SQL("ANALYZE {} ({})").format(STAGED, listed("{}", list(rows.keys))))
+
+
+def copy_rows(
+    connection: Connection, table: sql.Identifier, rows: Rows, progress: Callable[[float], None]
+) -> None:
+    packer = None if rows.attributes is None else Packer(rows.attributes)
+
+    def block(start: int) -> pa.Table:
+        chosen = pa.array(rows.chosen[start : start + BLOCK_ROWS])
+        texts = {
+            name: cells.take(chosen).cast(pa.string()) for name, cells in (rows.keys | rows.columns).items()
+        }
+        return pa.table(texts | ({"attributes": packer.pack(chosen)} if packer else {}))
+
+    # The next block is packed while the server takes in this one.
+    with ThreadPoolExecutor(1) as packing:
+        coming = packing.submit(block, 0)
+        for start in range(0, len(rows.chosen), BLOCK_ROWS):
+            ready, coming = coming.result(), packing.submit(block, start + BLOCK_ROWS)
+            copy_in(connection, table, ready)
+            progress(start / len(rows.chosen))
+
+
+def create_stage(connection: Connection, query: sql.Composed) -> int:
+    connection.execute(sql.SQL("DROP TABLE IF EXISTS {}").format(STAGED))
+    create = sql.SQL("CREATE TEMPORARY TABLE staged ON COMMIT DROP AS {}")
+    return connection.execute(create.format(query)).rowcount
+
+
+def table_of(name: str) -> sql.Identifier:
+    return sql.Identifier("scorer", name)
+
+
+def merge(
+    connection: Connection, table: str, keys: list[str], columns: list[str], kept: tuple[str, ...]
+) -> tuple[int, int]:
+    """Adds the staged rows that are new, and changes those that differ. Returns the two counts."""
+    values: dict[str, sql.Composable] = {name: sql.Identifier("staged", name) for name in columns}
+    if kept:
+        values["attributes"] = sql.SQL(
+            "coalesce((SELECT jsonb_object_agg(key, value) FROM jsonb_each(stored.attributes) "
+            "WHERE key = ANY({})), '{{}}') || staged.attributes"
+        ).format(list(kept))
+    update = sql.SQL(
+        """
+        UPDATE {table} AS stored SET ({columns}) = ROW({new}){dated}
+        FROM {staged} WHERE {same_key} AND ROW({old}) IS DISTINCT FROM ROW({new})
+        """
+    ).format(
+        table=table_of(table),
+        staged=STAGED,
+        same_key=same_key(keys),
+        columns=listed("{}", columns),
+        old=listed("stored.{}", columns),
+        new=sql.SQL(", ").join(values.values()),
+        dated=sql.SQL(", loaded_at = now()" if table in DATED_TABLES else ""),
+    )
+    changed = connection.execute(update).rowcount if columns else 0
+    return add_new(connection, table, STAGED, keys, columns), changed
+
+
+def same_key(keys: list[str]) -> sql.Composed:
+    return listed("stored.{0} = staged.{0}", keys, " AND ")
+
+
+def add_new(
+    connection: Connection, table: str, source: sql.Identifier, keys: list[str], columns: list[str]
+) -> int:
+    stored, names = table_of(table), listed("{}", keys + columns)
+    new_rows = sql.SQL("FROM {} AS staged WHERE NOT EXISTS (SELECT FROM {} AS stored WHERE {})").format(
+        source, stored, same_key(keys)
+    )
+    ((added,),) = connection.execute(sql.SQL("SELECT count(*) {}").format(new_rows))
+    if added:
+        with adding(connection, table, keys, added):
+            connection.execute(
+                sql.SQL("INSERT INTO {0} ({1}) SELECT {1} {2}").format(stored, names, new_rows)
+            )
+    return added
+
+
+def are_of_new_terms(connection: Connection, rows: Rows) -> bool:
+    query = sql.SQL("SELECT FROM {} WHERE term_code = ANY(%s) LIMIT 1").format(table_of(rows.table))
+    return not connection.execute(query, [rows.keys["term_code"].dictionary.to_pylist()]).rowcount
+
+
+def write_new(connection: Connection, rows: Rows, progress: Callable[[float], None]) -> LoadReport:
+    """For rows that are all new, which need no staging."""
+    with adding(connection, rows.table, list(rows.keys), len(rows.chosen)):
+        copy_rows(connection, table_of(rows.table), rows, progress)
+    return LoadReport(rows.table, len(rows.chosen), repeated=rows.repeated, erased=rows.erased)
+
+
+@contextmanager
+def adding(connection: Connection, table: str, keys: list[str], count: int) -> Iterator[None]:
+    with keys_checked_at_once(connection, table, count):
+        yield
+    if count >= ANALYSE_FROM_ROWS:
+        connection.execute(sql.SQL("ANALYZE {} ({})").format(table_of(table), listed("{}", keys)))
+
+
+@contextmanager
+def keys_checked_at_once(connection: Connection, table: str, new_rows: int) -> Iterator[None]:
+    """Checks a bulk load's foreign keys in one join. Row by row, they take most of its time.
+
+    That makes readers wait for the commit, so it is kept for loads that at least double a table, and is
+    passed over if anyone is reading. Others never see the table without its keys.
+    """
+    dropped = []
+    count = sql.SQL("SELECT count(*) FROM {}").format(table_of(table))
+    if new_rows >= BULK_ROWS and new_rows >= connection.execute(count).fetchall()[0][0]:
+        keys = connection.execute(
+            """
+            SELECT conname, pg_get_constraintdef(oid), confrelid::regclass::text FROM pg_constraint
+            WHERE conrelid = %s::regclass AND contype = 'f'
+            """,
+            [f"scorer.{table}"],
+        ).fetchall()
+        with suppress(psycopg.errors.LockNotAvailable), connection.transaction():
+            for name, _, referenced in keys:
+                connection.execute(sql.SQL("LOCK {}, {} NOWAIT").format(table_of(table), sql.SQL(referenced)))
+                drop = sql.SQL("ALTER TABLE {} DROP CONSTRAINT {}")
+                connection.execute(drop.format(table_of(table), sql.Identifier(name)))
+            dropped = keys
+    yield
+    for name, definition, _ in dropped:
+        add = sql.SQL("ALTER TABLE {} ADD CONSTRAINT {} {}")
+        connection.execute(add.format(table_of(table), sql.Identifier(name), sql.SQL(definition)))
+
+
+def write_staged(connection: Connection, rows: Rows) -> LoadReport:
+    added, changed = merge(connection, rows.table, list(rows.keys), rows.value_names, rows.kept)
+    unchanged = len(rows.chosen) - added - changed
+    return LoadReport(rows.table, added, changed, unchanged, repeated=rows.repeated, erased=rows.erased)

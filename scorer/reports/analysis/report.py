@@ -1,0 +1,101 @@
+"""The analysis as an HTML report, and its gist for the terminal."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from scorer.config import Config
+from scorer.reports.analysis import charts
+from scorer.reports.analysis.findings import OUTCOME, Findings
+from scorer.reports.page import write_page
+from scorer.reports.shared import decimal
+from scorer.reports.table import Table
+from scorer.terminal import say
+from scorer.wording import ABSENT, percent
+from training.analysis.associations import as_matrix
+
+MOST_IN_HEAT_MAP = 60
+MOST_BARS = 20
+MOST_PAIRS = 15
+MOST_AT_TERMINAL = 10
+MEASURE_TITLES = {
+    "pearson": "Pearson",
+    "spearman": "Spearman",
+    "contingency": "C",
+    "cramers_v": "V",
+    "tschuprows_t": "T",
+    "maximum": "Maximum",
+    "chance": "Chance",
+}
+
+
+def print_findings(findings: Findings) -> None:
+    components, columns = findings.components, _column_table(findings)
+    say(f"{findings.examples:,} labelled examples at {findings.checkpoint}, in the {findings.form} form.")
+    say(f"Importance is that of {_model_name(findings)}.\n")
+    _branch_table(findings).print()
+    say()
+    Table(columns.headers, columns.rows[:MOST_AT_TERMINAL], columns.text).print()
+    say(f"\nGroups of redundant columns (association {findings.threshold:g} or more): {len(findings.groups)}")
+    for number, group in enumerate(findings.groups, 1):
+        say(f"  {number}. {'; '.join(group.columns)}")
+    explained = percent(components.shares[: components.kept].sum())
+    say(f"\n{components.kept} of {len(components.variances)} principal components explain {explained}.")
+
+
+def write_report(path: Path, config: Config, findings: Findings) -> None:
+    columns, pairs = findings.columns, findings.pairs.sort_values("maximum", ascending=False, kind="stable")
+    measured = columns[columns["pca_importance"].notna()]
+    mapped = measured.loc[measured["with_outcome"].fillna(0).nlargest(MOST_IN_HEAT_MAP, keep="first").index]
+    in_order = [name for name in measured.sort_values("branch", kind="stable").index if name in mapped.index]
+    with_outcome = pairs["second"] == OUTCOME
+    branches = pd.Series({branch: branch for branch in columns["branch"].dropna()})
+
+    def ranking(name: str, unit: str) -> str:
+        return charts.ranking(columns[name].dropna().nlargest(MOST_BARS), columns["branch"], unit)
+
+    write_page(
+        path,
+        "analysis.html",
+        config,
+        findings=findings,
+        model=_model_name(findings),
+        measured=len(measured),
+        mapped=len(mapped),
+        heat_map=charts.heat_map(as_matrix(pairs, [*in_order, OUTCOME])),
+        outcome_table=_pair_table(pairs[with_outcome].head(MOST_PAIRS), {"first": "Column"}),
+        pair_table=_pair_table(pairs[~with_outcome].head(MOST_PAIRS), {"first": "Column", "second": "With"}),
+        variance_chart=charts.variance_chart(findings.components),
+        pca_chart=ranking("pca_importance", "PCA importance"),
+        branch_chart=charts.ranking(findings.branches, branches, "Mean size of contribution (log-odds)"),
+        column_chart=ranking("model_importance", "Mean size of effect (log-odds)"),
+        column_table=_column_table(findings),
+    )
+
+
+def _model_name(findings: Findings) -> str:
+    if findings.model_version is None:
+        return f"a {findings.family} model trained for this analysis and not stored"
+    return f"the champion, {findings.family} model version {findings.model_version}"
+
+
+def _branch_table(findings: Findings) -> Table:
+    total = findings.branches.sum()
+    rows = [
+        [str(branch), decimal(size), percent(size / total if total else None)]
+        for branch, size in findings.branches.items()
+    ]
+    return Table(["Branch", "Importance", "Share"], rows)
+
+
+def _column_table(findings: Findings) -> Table:
+    columns = findings.columns.sort_values(["model_importance", "with_outcome"], ascending=False)
+    figures = columns[["model_importance", "with_outcome", "pca_importance"]].map(decimal)
+    rows = pd.concat([columns["branch"].fillna(ABSENT), figures], axis=1).itertuples()
+    return Table(["Column", "Branch", "Importance", "With outcome", "PCA"], list(rows), text=2)
+
+
+def _pair_table(pairs: pd.DataFrame, names: dict[str, str]) -> Table:
+    figures = pairs[list(MEASURE_TITLES)].dropna(axis=1, how="all").map(decimal, digits=2)
+    rows = pd.concat([pairs[list(names)], figures], axis=1).itertuples(index=False)
+    return Table([*names.values(), *figures.columns.map(MEASURE_TITLES)], list(rows), text=len(names))

@@ -1,0 +1,97 @@
+"""Replays past terms forward in time: trains on what was known on each date, and checks what followed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+
+import pandas as pd
+
+from scorer.config import Config
+from scorer.errors import ScorerError
+from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.progress import log, step
+from scorer.records.snapshot import Records
+from scorer.reports.figures import Evaluation, evaluate, past_capacity, tabulate
+from scorer.reports.splits import past_dates, split_on
+from scorer.scoring.parallel import executor
+from scorer.targets import open_target
+from training.baselines import forward_baselines
+from training.errors import TooLittleData
+from training.families import steps_wanted
+from training.model import fit_model
+
+
+@dataclass(frozen=True)
+class Replay:
+    """One past date. It has an evaluation, or else the reason why it was skipped."""
+
+    term_code: str
+    as_of: date
+    training_examples: int
+    # Columns that gave the outcome away.
+    kept_out: list[str]
+    evaluation: Evaluation | None = None
+    skipped: str | None = None
+
+
+@dataclass(frozen=True)
+class CheckpointBacktest:
+    checkpoint: str
+    terms: list[Replay]
+    # Over all the terms that were not skipped.
+    pooled: Evaluation | None
+
+
+@dataclass(frozen=True)
+class Backtest:
+    family: str
+    # Terms whose records are incomplete. No label that touches one is judged.
+    withheld: list[str]
+    checkpoints: list[CheckpointBacktest]
+
+
+def run_backtest(records: Records, config: Config, checkpoints: Sequence[str], terms: int) -> Backtest:
+    results = [_backtest(records, config, checkpoint, terms) for checkpoint in checkpoints]
+    if not any(result.pooled for result in results):
+        latest = [replay for result in results for replay in result.terms][-1:]
+        why = [f"The latest, {replay.term_code}, was skipped. {replay.skipped}" for replay in latest]
+        raise ScorerError(
+            "No past term can be replayed. One needs known outcomes, and earlier terms whose own outcomes "
+            f"were known by then. {why[0] if why else 'No term has known outcomes yet.'}"
+        )
+    withheld = open_target(records, config).withheld
+    codes = [code for code in records.terms["term_code"] if code in withheld]
+    return Backtest(config.model.family, codes, results)
+
+
+def replay_date(records: Records, config: Config, day: date) -> tuple[Replay, dict[str, pd.DataFrame]]:
+    """The date's figures, and the rows behind them. It only computes, so it can run on any worker."""
+    split = split_on(records, config, day)
+    replay = partial(Replay, split.term_code, day, len(split.train), sorted(split.kept_out))
+    if len(split.test) < SMALLEST_GROUP:
+        return replay(skipped=f"Fewer than {SMALLEST_GROUP} of its students have a known outcome."), {}
+    steps = steps_wanted(config.model.family)
+    frame = split.scored.inputs(steps, split.kept_out).frame
+    try:
+        model = fit_model(config.model.recipe(), split.dataset(steps))
+    except TooLittleData as error:
+        return replay(skipped=str(error)), {}
+    predictions = {config.model.family: model.predict(frame)} | forward_baselines(split.dataset(), frame)
+    tables = tabulate(split.scored, model.classes, predictions, past_capacity(config))
+    return replay(evaluation=evaluate(tables)), tables
+
+
+def _backtest(records: Records, config: Config, checkpoint: str, count: int) -> CheckpointBacktest:
+    days = past_dates(records, config, checkpoint, count)
+    replays, judged = [], []
+    with executor(config) as cluster, step(f"Replaying {len(days)} terms at {checkpoint}") as progress:
+        for replay, tables in (cluster.map if cluster else map)(partial(replay_date, records, config), days):
+            replays.append(replay)
+            judged += [tables] if tables else []
+            progress(len(replays) / len(days))
+            log.info("Term %s, as of %s: %s", replay.term_code, replay.as_of, "done" if tables else "skipped")
+    if not judged:
+        return CheckpointBacktest(checkpoint, replays, None)
+    pooled = {name: pd.concat([tables[name] for tables in judged], ignore_index=True) for name in judged[0]}
+    return CheckpointBacktest(checkpoint, replays, evaluate(pooled))

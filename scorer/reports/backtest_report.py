@@ -1,0 +1,132 @@
+"""A backtest at the terminal, as JSON, or as a page. None of them holds a student's id."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from scorer.advising.wording import SIMULATED
+from scorer.config import Config
+from scorer.reports import evidence_plots as plots
+from scorer.reports.backtest import Backtest, CheckpointBacktest
+from scorer.reports.evidence_tables import bands_table, models_table, tenths, with_interval
+from scorer.reports.figures import Evaluation, describe_capacity, past_capacity
+from scorer.reports.page import write_page
+from scorer.reports.table import Table
+from scorer.terminal import console, say
+from scorer.wording import count, number, percent
+
+# A terminal narrower than this gets the table of terms without these columns.
+WIDE = 130
+DETAILS = ("As of", "Trained on", "ScoredExamples")
+
+
+def print_backtest(backtest: Backtest, config: Config) -> None:
+    if config.demo == "simulated":
+        say(f"{SIMULATED} These figures are no evidence of accuracy.")
+    for result in backtest.checkpoints:
+        say(f"\n{backtest.family} at {result.checkpoint}, trained anew on what was known on each date\n")
+        if result.pooled:
+            for table in (terms_table(result), models_table(result.pooled), bands_table(result.pooled)):
+                _print(table)
+        for remark in remarks(result):
+            say(remark)
+    for note in notes(backtest, config):
+        say(note)
+
+
+def write_json(backtest: Backtest, config: Config, path: Path) -> None:
+    about = {"simulated": config.demo == "simulated", "capacity": past_capacity(config)}
+    text = json.dumps(about | asdict(backtest), indent=2, default=str, allow_nan=False)
+    path.write_text(f"{text}\n", encoding="utf-8")
+
+
+def write_html(backtest: Backtest, config: Config, path: Path) -> None:
+    sections = [
+        {"checkpoint": result.checkpoint, "remarks": remarks(result), "figures": _figures(result)}
+        for result in backtest.checkpoints
+    ]
+    write_page(
+        path,
+        "backtest.html",
+        config,
+        family=backtest.family,
+        sections=sections,
+        notes=notes(backtest, config),
+    )
+
+
+def terms_table(result: CheckpointBacktest) -> Table:
+    headers = [
+        "Term",
+        "As of",
+        "Trained on",
+        "ScoredExamples",
+        "Mean risk",
+        "Dropout",
+        "Log-loss",
+        "Logistic",
+    ]
+    rows = [
+        [
+            replay.term_code,
+            str(replay.as_of),
+            count(replay.training_examples),
+            *_term_cells(replay.evaluation),
+        ]
+        for replay in result.terms
+        if replay.evaluation
+    ]
+    return Table([*headers, "AUC", "Precision"], rows)
+
+
+def remarks(result: CheckpointBacktest) -> list[str]:
+    skipped = [f"Term {term.term_code} was skipped. {term.skipped}" for term in result.terms if term.skipped]
+    kept_out = dict.fromkeys(name for term in result.terms for name in term.kept_out)
+    return [
+        *(skipped if result.terms else ["No term has known outcomes at this checkpoint."]),
+        *(f"{name!r} gave the outcome away, and was kept out on the dates when it did." for name in kept_out),
+    ]
+
+
+def notes(backtest: Backtest, config: Config) -> list[str]:
+    withheld = f"Labels that touch these incomplete terms are left out: {', '.join(backtest.withheld)}."
+    return [
+        *([withheld] if backtest.withheld else []),
+        f"Precision and recall are for {describe_capacity(past_capacity(config))} in each term.",
+        "Ranges are 95% intervals, by student. They do not cover the change from one term to the next.",
+        "Logistic is the log-loss of logistic regression. A lower log-loss is better.",
+    ]
+
+
+def _print(table: Table) -> None:
+    wide = console().width >= WIDE
+    shown = [place for place, header in enumerate(table.headers) if wide or header not in DETAILS]
+    headers, *rows = ([row[place] for place in shown] for row in (table.headers, *table.rows))
+    Table(headers, rows).print()
+    say()
+
+
+def _term_cells(evaluation: Evaluation) -> list[str]:
+    overall, model = evaluation.overall, next(iter(evaluation.models.values()))
+    return [
+        count(overall.examples),
+        tenths(overall.predicted),
+        tenths(overall.observed.value if overall.observed else None),
+        number(model.log_loss.value),
+        number(evaluation.models["logistic_regression"].log_loss.value),
+        with_interval(model.auc, lambda auc: number(auc, 2)),
+        with_interval(model.precision, percent),
+    ]
+
+
+def _figures(result: CheckpointBacktest) -> dict[str, Table | str]:
+    if result.pooled is None:
+        return {}
+    terms = {replay.term_code: replay.evaluation for replay in result.terms if replay.evaluation}
+    return {
+        "models": models_table(result.pooled),
+        "terms": terms_table(result),
+        "terms_plot": plots.term_by_term(terms),
+        "bands": bands_table(result.pooled),
+        "bands_plot": plots.calibration_and_bands(result.pooled),
+    }

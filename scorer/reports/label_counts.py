@@ -1,0 +1,90 @@
+"""Accounts for every record: which became training examples, and why the others did not."""
+
+import numpy as np
+
+from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.reports.table import Table
+from scorer.targets import Examples, Target
+from scorer.targets.examples import AT_RISK, OPEN, WHY_UNLABELLED
+from scorer.wording import count
+
+# By name, the student of each record in the group.
+Groups = dict[str, np.ndarray]
+
+
+def labels_table(target: Target, training: Examples) -> Table:
+    """Counts each enrolment once, or with no calendar each student.
+
+    Where a count is too small to show, the total is rounded so that it cannot be worked out.
+    """
+    groups = {f"Trained on: {name}": students for name, students in _trained_on(training).items()}
+    groups |= {f"Left out: {why}": students for why, students in _left_out(target, training).items()}
+    small = [name for name, students in groups.items() if len(students) and _are_few(students)]
+    rows = [
+        [name, f"under {SMALLEST_GROUP} students" if name in small else count(len(students))]
+        for name, students in groups.items()
+    ]
+    total = sum(map(len, groups.values()))
+    return Table(
+        ["Use", "Students" if training.terms is None else "Enrolments"],
+        [*rows, ["All", f"about {max(100, round(total, -2)):,}" if small else count(total)]],
+    )
+
+
+def describe_returns(training: Examples, today: Target) -> str:
+    """How many of the examples' dropouts have enrolled since their horizon."""
+    records, dropouts = today.records, training.take(training.labels == AT_RISK)
+    last_enrolled = np.full(len(records.students), -1)
+    np.maximum.at(last_enrolled, records.enrolments["student"], records.enrolments["term"])
+    horizons = today.label_terms
+    back = last_enrolled[dropouts.students] > horizons[dropouts.terms]
+    for side, what in ((back, "enrolled again"), (~back, "stayed away")):
+        if _are_few(dropouts.students[side]):
+            return f"Of the students labelled dropout, fewer than {SMALLEST_GROUP} have {what} since."
+    return (
+        f"In {back.sum():,} of the {len(back):,} examples labelled dropout ({back.mean():.0%}), "
+        "the student has enrolled again since."
+    )
+
+
+def _are_few(students: np.ndarray) -> bool:
+    return len(np.unique(students)) < SMALLEST_GROUP
+
+
+def _trained_on(training: Examples) -> Groups:
+    """A rare outcome is counted with the others, since the number of examples would give it away."""
+    at_risk, *others = names = training.config.target.outcome_names
+    groups = {name: training.students[training.labels == label] for label, name in enumerate(names)}
+    if any(len(groups[name]) and _are_few(groups[name]) for name in others):
+        return {at_risk: groups[at_risk], " or ".join(others): training.students[training.labels != AT_RISK]}
+    return groups
+
+
+def _left_out(target: Target, training: Examples) -> Groups:
+    examples = target.examples(training.checkpoint)
+    reasons = WHY_UNLABELLED if examples.terms is not None else {OPEN: WHY_UNLABELLED[OPEN]}
+    labelled = examples.labelled().students
+    return {
+        **_never_examples(target, examples),
+        **{why: examples.students[examples.labels == label] for label, why in reasons.items()},
+        "outside the sample that model.max_examples allows": labelled[~np.isin(labelled, training.students)],
+    }
+
+
+def _never_examples(target: Target, examples: Examples) -> Groups:
+    records = target.records
+    if examples.enrolments is None:
+        return {
+            "has not reached this checkpoint": np.delete(np.arange(len(records.students)), examples.students)
+        }
+    students, terms = (
+        np.delete(records.enrolments[name], examples.enrolments) for name in ("student", "term")
+    )
+    required = records.terms["required"].to_numpy()[terms]
+    dates = target.days_of(examples.checkpoint)
+    reached = dates[terms] <= np.datetime64(target.as_of)
+    return {
+        "in an optional term, such as a summer": students[~required],
+        "the term has not reached this checkpoint": students[required & ~reached],
+        "had graduated or left by this checkpoint": students[required & reached],
+    }

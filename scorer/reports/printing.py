@@ -1,0 +1,158 @@
+"""Prints the list, and one student, in the terminal."""
+
+from collections.abc import Callable
+from itertools import chain
+
+from scorer.advising import queries, wording
+from scorer.advising.queries import Row, Selection, Student
+from scorer.advising.wording import percent, points, words
+from scorer.errors import ScorerError
+from scorer.store.connection import Connection
+from scorer.terminal import console, print_table, say
+from scorer.wording import printable
+
+# Narrower than this, a terminal gets only the main columns.
+WIDE = 150
+BAR_WIDTH = 20
+# Laying out a longer table takes seconds, so its cells are set apart by tabs.
+LONGEST_TABLE = 200
+
+
+def require_run(connection: Connection) -> Row:
+    if run := queries.published_run(connection):
+        return run
+    raise ScorerError("No run has been published yet. Load the records, then run `scorer run`.")
+
+
+def print_origin(run: Row) -> None:
+    if run["simulated"]:
+        say(wording.SIMULATED)
+    term = f", term {run['term_code']}" if run["term_code"] else ""
+    say(f"Run {run['run_id']}{term}, with data as of {run['as_of']}.")
+    if run["failed_since"]:
+        say("A later run failed, so this may be out of date. See `scorer status`.")
+
+
+def print_list(connection: Connection, limit: int | None = None, selection: Selection | None = None) -> None:
+    selection = selection or Selection()
+    with queries.snapshot(connection):
+        run = require_run(connection)
+        listed = queries.rows(connection, queries.list_query(selection, limit))
+        total = queries.count_listed(connection, selection) if len(listed) == limit else len(listed)
+    print_origin(run)
+    if not listed:
+        say("Nobody on the list matches." if selection.is_filtered else "Nobody is on the list.")
+        return
+    cells = list_cells(wide=console().width >= WIDE)
+    shown = {header: cell for header, cell in cells.items() if any(cell(row) for row in listed)}
+    say()
+    rows = [[cell(row) for cell in shown.values()] for row in listed]
+    if len(rows) <= LONGEST_TABLE:
+        print_table(list(shown), rows, ("#", "Risk", "Week"))
+    else:
+        for values in chain([shown], rows):
+            say("\t".join(" ".join(printable(value).split()) for value in values))
+    say()
+    part = f"The first {limit:,} of " if total > len(listed) else ""
+    say(f"{part}{total:,} on the list.")
+    say(f"Risk is {wording.risk_meaning(run)}.")
+    say(wording.ASSOCIATIONS)
+
+
+def list_cells(wide: bool) -> dict[str, Callable[[Row], object]]:
+    cells: dict[str, Callable[[Row], object]] = {
+        "#": lambda row: row["rank"] or "added",
+        "Student": lambda row: row["student_id"],
+        "Name": lambda row: row["name"],
+        "Risk": lambda row: percent(row["risk"]),
+    }
+    details: dict[str, Callable[[Row], object]] = {
+        "Week": lambda row: points(row["risk_change"]),
+        "Band": lambda row: row["band"],
+        "Status": lambda row: row["status"],
+        "Programme": lambda row: row["programme"],
+        "Adviser": lambda row: row["adviser"],
+        "Last contact": lambda row: row["last_contact"],
+    }
+    reason = {"Top reason": lambda row: (row["top_reasons"] or "").split(" | ")[0]}
+    return cells | (details if wide else {}) | reason
+
+
+def print_student(connection: Connection, student_id: str) -> None:
+    with queries.snapshot(connection):
+        run = require_run(connection)
+        student = queries.read_student(connection, student_id)
+    if student is None:
+        raise queries.no_such_student(student_id)
+    print_origin(run)
+    say()
+    say("  ".join(filter(None, [student_id, student.identity["name"]])))
+    if kind := student.identity["departure"]:
+        say(f"On no list. {wording.departure(kind)}.")
+    if student.score:
+        print_score(student, student.score, run)
+    elif student.unscored:
+        say(f"Not scored: {student.unscored['reason']}")
+    elif not kind:
+        say("Not scored: not a current student in this run.")
+    print_past(student)
+
+
+def print_score(student: Student, score: Row, run: Row) -> None:
+    meaning = wording.risk_meaning(run)
+    say(f"Risk {percent(score['risk'])}: {meaning}.")
+    facts = {
+        "Band": score["band"],
+        "On the list": student.listing and (student.listing["rank"] or "added by staff"),
+        "Points since last week": points(score["risk_change"]),
+        "Programme": score["programme"],
+        "Adviser": score["adviser"],
+        "Checkpoint": f"{words(score['checkpoint'])}, by model {score['model_version']}",
+        "Outcomes": ", ".join(
+            f"{wording.outcome(row['outcome'], run)} {percent(row['probability'])}"
+            for row in student.probabilities
+        ),
+    }
+    for label, fact in facts.items():
+        if fact:
+            say(f"{label}: {fact}")
+    scale = BAR_WIDTH / max([1.0, *(abs(row["contribution"]) for row in student.contributions)])
+    parts = [("baseline", f"{score['baseline']:+.2f}", "")]
+    for row in student.contributions:
+        bar = ("+" if row["contribution"] > 0 else "-") * round(abs(row["contribution"]) * scale)
+        parts.append((row["branch"], f"{row['contribution']:+.2f}", bar))
+    say()
+    print_table(["Branch", "Log-odds", ""], parts, ["Log-odds"])
+    say()
+    if student.reasons:
+        reasons = [(row["reason"], row["branch"], f"{row['contribution']:+.2f}") for row in student.reasons]
+        print_table(["Reason", "Branch", "Log-odds"], reasons, ["Log-odds"])
+    else:
+        say("No single fact that may be shown raises this student's risk.")
+    say()
+    say(wording.ASSOCIATIONS)
+
+
+def print_past(student: Student) -> None:
+    history = [
+        (row["scored_on"], row["term_code"], words(row["checkpoint"]), percent(row["risk"]))
+        for row in student.history
+    ]
+    contacts = [(row["contacted_on"], row["channel"], row["author"], row["note"]) for row in student.contacts]
+    overrides = [
+        (row["kind"], row["expires_on"], row["author"], row["reason"])
+        for row in student.overrides
+        if row["standing"]
+    ]
+    tables = [
+        (
+            ["Scored on", "Term", "Checkpoint", "Risk"],
+            history if len(history) > 1 or not student.score else [],
+        ),
+        (["Contacted on", "By way of", "By", "Note"], contacts),
+        (["Override", "Expires on", "By", "Reason"], overrides),
+    ]
+    for headers, rows in tables:
+        if rows:
+            say()
+            print_table(headers, rows, ["Risk"])

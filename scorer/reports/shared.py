@@ -1,0 +1,67 @@
+"""What the analysis and the comparison both need."""
+
+import math
+from collections.abc import Iterable
+
+from scorer.advising.wording import SIMULATED
+from scorer.config import Config
+from scorer.errors import ScorerError
+from scorer.progress import step
+from scorer.records.snapshot import Records, read_records
+from scorer.store.connection import Connection
+from scorer.store.demo import check_same_origin
+from scorer.targets import open_target
+from scorer.targets.training import TrainingExamples, training_examples
+from scorer.terminal import say
+from scorer.wording import number, printable
+from training.errors import TooLittleData
+from training.folds import check_enough
+
+
+def decimal(value: float, digits: int = 3) -> str:
+    return number(None if math.isnan(value) else value, digits)
+
+
+def short(names: Iterable[str], longest: int = 48) -> list[str]:
+    """For a chart. A long name loses its middle, since it is often the end that tells two apart."""
+    half = longest // 2
+    return [
+        name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
+        for name in map(printable, names)
+    ]
+
+
+def choose_checkpoint(config: Config, name: str | None) -> str:
+    """By default the last, at which most is known."""
+    names = config.target.checkpoint_names
+    if name is not None and name not in names:
+        raise ScorerError(f"There is no checkpoint {name!r}. Choose from: {', '.join(names)}.")
+    return name or names[-1]
+
+
+def read_loaded_records(connection: Connection, config: Config) -> Records:
+    check_same_origin(connection, config.demo)
+    with step("Reading the records"):
+        records = read_records(connection, config)
+    if records.students.empty:
+        raise ScorerError("No students are loaded. Load them with `scorer load students FILE`.")
+    return records
+
+
+def tonights_examples(records: Records, config: Config, checkpoint: str) -> TrainingExamples:
+    """What a run would train on tonight, whether or not there is anybody to score."""
+    training = training_examples(open_target(records, config), checkpoint)
+    try:
+        check_enough(training.dataset())
+    except TooLittleData as error:
+        raise ScorerError(f"At checkpoint {checkpoint}: {error}") from None
+    return training
+
+
+def print_origin(config: Config) -> None:
+    if config.demo == "simulated":
+        say(SIMULATED)
+
+
+def missing_extra(library: str, extra: str) -> str:
+    return f"{library} is not installed. Add it with: pip install 'student-risk-scorer[{extra}]'"

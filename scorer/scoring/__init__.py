@@ -1,0 +1,1 @@
+"""From training examples to a list: the gate, champions, scores, reasons and the cut."""

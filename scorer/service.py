@@ -1,0 +1,122 @@
+"""The Python API, which the command line calls too. Heavy libraries are imported on first use."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scorer.errors import ScorerError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from scorer.config import Config
+    from scorer.records.loading import LoadReport
+    from scorer.store.runs import RunSummary
+
+CONFIG_VARIABLE = "SCORER_CONFIG"
+DEFAULT_CONFIG = Path("scorer.toml")
+
+
+class Service:
+    """One college's database and config. A fault that the user can mend raises `ScorerError`.
+
+    `database_url` defaults to SCORER_DATABASE_URL, and else to a private Postgres cluster, which is started
+    when it is needed. `config` is a TOML file's path, its settings as a dict, or a `Config`. It defaults to
+    SCORER_CONFIG, else ./scorer.toml, else the config of the demo that the database holds.
+    """
+
+    def __init__(
+        self,
+        database_url: str | None = None,
+        config: Config | Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._url, self._config = database_url, config
+
+    @property
+    def database_url(self) -> str:
+        """The URL of the database."""
+        from scorer.store.connection import database_url
+
+        return database_url(self._url)
+
+    @property
+    def config(self) -> Config:
+        """The checked settings. A file is read anew each time, so an edit takes effect at once."""
+        from scorer.config import Config, load_config, parse_config
+        from scorer.store.demo import stored_demo_config
+
+        given = os.environ.get(CONFIG_VARIABLE) or None if self._config is None else self._config
+        if isinstance(given, Config):
+            return given
+        if isinstance(given, Mapping):
+            return parse_config(dict(given))
+        if given is None and not DEFAULT_CONFIG.exists() and (settings := stored_demo_config(self._url)):
+            return parse_config(settings, "the demo's config")
+        return load_config(Path(given or DEFAULT_CONFIG))
+
+    def migrate(self) -> None:
+        """Creates or upgrades the schema, all or nothing."""
+        from scorer.store.migrate import migrate
+
+        migrate(self.database_url)
+
+    def load(
+        self,
+        kind: str,
+        records: pd.DataFrame | str | os.PathLike[str],
+        *,
+        replace: bool = False,
+        dry_run: bool = False,
+        **options: Any,
+    ) -> LoadReport:
+        """Adds or updates one kind of record from a DataFrame or a file, all or nothing.
+
+        `replace` also removes the stored rows that the records no longer have. `dry_run` checks and counts,
+        and writes nothing.
+        """
+        from scorer.records.loading import load_records
+        from scorer.store.connection import open_database
+
+        config = self.config
+        with open_database(self.database_url) as connection:
+            return load_records(
+                connection, config, kind, records, replace=replace, dry_run=dry_run, **options
+            )
+
+    def run(
+        self,
+        as_of: date | str | None = None,
+        *,
+        family: str | None = None,
+        retrain: bool = False,
+        accept_change: bool = False,
+    ) -> RunSummary:
+        """Runs the nightly job once. It publishes all of its work or none.
+
+        `as_of` replays a past day, given as a date or as YYYY-MM-DD. `family` stands in for the config's.
+        `retrain` trains even if nothing has changed. `accept_change` accepts what stopped the last run.
+        """
+        from scorer.nightly import nightly_run
+
+        config = self.config.with_family(family) if family else self.config
+        return nightly_run(self.database_url, config, _day(as_of), retrain, accept_change)
+
+    def view(self, name: str) -> pd.DataFrame:
+        """One of the views in `student_risk`, with the rows that the database's login may read."""
+        from scorer.store.connection import open_as_reader
+        from scorer.store.views import read_view
+
+        with open_as_reader(self.database_url) as connection:
+            return read_view(connection, name)
+
+
+def _day(as_of: date | str | None) -> date | None:
+    try:
+        day = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
+    except ValueError:
+        raise ScorerError(f"as_of {as_of!r} is not a date. Write it as YYYY-MM-DD.") from None
+    return day.date() if isinstance(day, datetime) else day

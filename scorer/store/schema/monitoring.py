@@ -1,0 +1,98 @@
+"""What each run records about whether its scores can be trusted."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from scorer.store.schema.parts import CODE, metadata, one_of, required, run_id, target, timestamp
+
+# No message holds a student's data: they go to logs and webhooks.
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    required("alert_id", sa.Integer, sa.Identity(), primary_key=True),
+    run_id(index=True),
+    target(),
+    required("kind", sa.Text),
+    required("subject", sa.Text),
+    required("message", sa.Text),
+)
+
+# What an operator let through with `scorer run --accept-change`.
+accepted_changes = sa.Table(
+    "accepted_changes",
+    metadata,
+    required("kind", sa.Text, primary_key=True),
+    # A term's code, or a column's name.
+    required("subject", sa.Text, primary_key=True),
+    # The current students that night. A further collapse is measured from here.
+    required("students", sa.Integer),
+    timestamp("accepted_at"),
+    required("accepted_by", sa.Text, server_default=sa.text("CURRENT_USER")),
+    one_of("kind", "population", "column"),
+)
+
+
+def figure() -> list[Any]:
+    """A value is NULL exactly where there was too little data, and none rests on under 10 students."""
+    return [
+        sa.Column("value", sa.Double),
+        sa.Column("n", sa.Integer),
+        required("status", sa.Text),
+        one_of("status", "ok", "alert", "insufficient_data"),
+        sa.CheckConstraint("(value IS NULL) = (status = 'insufficient_data')", name="value"),
+        sa.CheckConstraint("value <> 'NaN'", name="number"),
+        sa.CheckConstraint("n >= 10", name="n"),
+    ]
+
+
+drift = sa.Table(
+    "drift",
+    metadata,
+    run_id(primary_key=True),
+    target(primary_key=True),
+    required("checkpoint", sa.Text, primary_key=True),
+    required("kind", sa.Text, primary_key=True),
+    required("subject", sa.Text, primary_key=True),
+    required("metric", sa.Text, primary_key=True),
+    *figure(),
+    sa.Column("reference_value", sa.Double),
+    sa.Column("p_value", sa.Double),
+    # Why there is no value, or that the column is empty or constant.
+    sa.Column("note", sa.Text),
+    # For an alert: how far the change moves the mean log-odds, and its place among the run's by that.
+    sa.Column("effect", sa.Double),
+    sa.Column("rank", sa.Integer),
+    required("compared_with", sa.Text),
+    one_of("kind", "column", "branch", "score"),
+)
+
+fairness = sa.Table(
+    "fairness",
+    metadata,
+    run_id(primary_key=True),
+    target(primary_key=True),
+    # Rows are in the order of the config's columns and their groups.
+    required("position", sa.Integer, primary_key=True),
+    required("attribute", sa.Text),
+    required("group_name", sa.Text),
+    required("metric", sa.Text),
+    *figure(),
+    *(sa.Column(name, sa.Double) for name in ("low", "high", "gap", "gap_low", "gap_high")),
+    required("basis", sa.Text),
+    sa.Column("term_code", CODE),
+    one_of("basis", "current", "out_of_fold", "published"),
+)
+
+# Only the latest figures are kept: two nights' side by side could differ by a single student.
+performance = sa.Table(
+    "performance",
+    metadata,
+    run_id(),
+    target(),
+    sa.Column("term_code", CODE),
+    required("checkpoint", sa.Text),
+    required("metric", sa.Text),
+    *figure(),
+    sa.UniqueConstraint("target", "term_code", "checkpoint", "metric", postgresql_nulls_not_distinct=True),
+)

@@ -1,0 +1,1 @@
+"""The people who have been given a role, and their sign-ins."""

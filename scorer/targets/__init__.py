@@ -1,0 +1,41 @@
+"""Turns records into examples and labels, using only what was known at the time.
+
+Training, scoring and backtests all start from `open_target`.
+"""
+
+from dataclasses import replace
+from datetime import date
+
+from scorer.config import Config
+from scorer.config.target import MAIN
+from scorer.errors import DateRefused
+from scorer.records.snapshot import Records
+from scorer.targets.examples import Examples
+from scorer.targets.label_checks import find_incomplete_terms
+from scorer.targets.persistence import PersistenceTarget
+from scorer.targets.recorded import RecordedTarget
+from scorer.targets.target import Checkpoint, Target
+
+__all__ = ["Checkpoint", "Examples", "Target", "check_as_of", "open_target"]
+
+KINDS: dict[str, type[Target]] = {"recorded": RecordedTarget, "persistence": PersistenceTarget}
+
+
+def open_target(records: Records, config: Config, as_of: date | None = None, name: str = MAIN) -> Target:
+    """The named target as it stood on a past date, or tonight, without the labels that cannot be trusted."""
+    check_as_of(config, as_of)
+    config, today = config.for_target(name), config.today()
+    day = as_of or today
+    if config.target.has_calendar:
+        records = records.cut(config, day, tonight=day == today)
+    unchecked = KINDS[config.target.kind](records, config, day, name)
+    withheld, findings = find_incomplete_terms(unchecked)
+    return replace(unchecked, withheld=withheld, findings=tuple(findings))
+
+
+def check_as_of(config: Config, as_of: date | None) -> None:
+    """Raises `DateRefused` for a date in the future, or for any where the records have no dates."""
+    if as_of and not config.target.has_calendar:
+        raise DateRefused("--as-of needs a calendar, and records with an outcome column have no dates.")
+    if as_of and as_of > config.today():
+        raise DateRefused(f"--as-of {as_of} is in the future.")

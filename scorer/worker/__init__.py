@@ -1,0 +1,1 @@
+"""Keeps the nightly run going unattended."""
