@@ -1,19 +1,37 @@
-"""Things that a person should look at, though the run went on."""
+"""What the guards and monitors find, at three levels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from scorer.errors import ScorerError
+
+# `stop` holds the night. `act` needs a person, and is sent once. `note` is a standing fact, never sent.
+Level = Literal["stop", "act", "note"]
 Status = Literal["ok", "alert", "insufficient_data"]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """It goes to logs, webhooks and BI tools, so no part of it holds a student's data."""
+    """What changed, and what to do. It goes to logs, webhooks and BI tools, so it tells of no one student.
+
+    Its kind and subject make it the same finding from one night to the next.
+    """
 
     kind: str
     subject: str
     message: str
+    level: Level = "act"
+
+
+class Stopped(ScorerError):
+    """The guards held the night. Its message is that of its findings."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__(" ".join(finding.message for finding in self.findings))
 
 
 def status_of(value: float | None, alarming: bool = False) -> Status:
+    """The status of one figure of drift, fairness or performance."""
     return "insufficient_data" if value is None else "alert" if alarming else "ok"

@@ -188,4 +188,5 @@ def _alert(rows: list[DriftRow]) -> Finding:
         row.subject,
         f"{name} at {row.checkpoint} has drifted from {row.compared_with}: {changes}. "
         f"That moves the mean log-odds of the risk by {row.effect:+.2f}.",
+        "note",
     )

@@ -62,6 +62,7 @@ def fairness_alerts(rows: list[FairnessRow], evidence: str) -> list[Finding]:
             "fairness",
             f"{attribute}: {group}",
             f"Where {attribute} is {group}, {'; '.join(its)} ({evidence}).",
+            "note",
         )
         for (attribute, group), its in faults.items()
     ]

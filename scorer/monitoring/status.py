@@ -1,17 +1,21 @@
-"""Whether the published list is fresh, from the database alone."""
+"""Whether the published list can be used and what needs a person, from the database alone."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from psycopg.rows import class_row
 
-from scorer.config.schedule import Worker
+from scorer.errors import ScorerError
+from scorer.findings import Level
 from scorer.store.connection import Connection
-from scorer.store.lock import ORPHANED, run_lock_is_held
+from scorer.store.queries import query
 
 
-class Run(NamedTuple):
+class RunState(NamedTuple):
+    """A run as `scorer status` shows it."""
+
     run_id: int
     status: str
     as_of: date
@@ -25,64 +29,68 @@ class Run(NamedTuple):
     worker: dict[str, Any] | None
 
 
-class Alert(NamedTuple):
+class StandingFinding(NamedTuple):
+    """A row of the view `findings`."""
+
+    position: int
+    level: Level
+    open: bool
+    target: str
     kind: str
     subject: str
     message: str
+    since: date
+    acknowledged_by: str | None
 
 
 @dataclass(frozen=True)
 class Status:
+    """The view `list_status`, with the runs and findings behind it."""
+
+    # ok, needs_action, stale, failed or no_run.
+    state: str
+    stale_at: datetime | None
+    records_changed_on: date | None
     now: datetime
-    published: Run | None
+    published: RunState | None
     # The latest failure, unless a run has succeeded since.
-    failed: Run | None
-    running: Run | None
-    # Those of the published run.
-    alerts: list[Alert]
-
-    @property
-    def stale_at(self) -> datetime | None:
-        """One turn of the schedule after the published run began, and the grace period."""
-        if self.published is None:
-            return None
-        stored, started = self.published.worker or {}, self.published.started_at
-        worker = Worker(**{name: stored[name] for name in stored.keys() & Worker.model_fields.keys()})
-        schedule = worker.timetable()
-        turn = schedule.next_after(started) - schedule.latest(started)
-        return started + turn + timedelta(hours=worker.grace_hours)
-
-    @property
-    def state(self) -> str:
-        if self.failed:
-            return "failed"
-        if self.stale_at is None:
-            return "no_run"
-        return "stale" if self.now > self.stale_at else "ok"
-
-
-LATEST_OF_EACH_STATUS = """
-SELECT run_id, status, as_of, replay, started_at, finished_at, error, students_scored, students_listed,
-       config ->> 'demo' AS demo, config -> 'worker' AS worker
-FROM scorer.runs WHERE run_id IN (SELECT max(run_id) FROM scorer.runs GROUP BY status)
-"""
+    failed: RunState | None
+    running: RunState | None
+    findings: list[StandingFinding]
 
 
 def read_status(connection: Connection) -> Status:
-    def latest_runs() -> dict[str, Run]:
-        rows = connection.cursor(row_factory=class_row(Run)).execute(LATEST_OF_EACH_STATUS)
-        return {run.status: run for run in rows}
+    """Reads twice where it finds a failure: a run that ends during the first reading looks killed."""
+    status = _read(connection)
+    return _read(connection) if status.failed else status
 
-    runs = latest_runs()
-    # Read again after the lock, or a run that ended between the two reads would look dead.
-    if "running" in runs and not run_lock_is_held(connection) and runs == (runs := latest_runs()):
-        runs["failed"] = runs.pop("running")._replace(status="failed", error=ORPHANED)
-    published, failed = runs.get("succeeded"), runs.get("failed")
-    if published and failed and failed.run_id < published.run_id:
-        failed = None
-    alerts = connection.execute(
-        "SELECT kind, subject, message FROM scorer.alerts WHERE run_id = %s ORDER BY alert_id",
-        [published and published.run_id],
+
+def _read(connection: Connection) -> Status:
+    [(state, stale_at, changed_on, now)] = connection.execute(query("findings.list_status"))
+    rows = connection.cursor(row_factory=class_row(RunState)).execute(query("findings.latest_runs"))
+    runs = {run.status: run for run in rows}
+    failed = runs.get("failed") if state == "failed" else None
+    findings = [StandingFinding(*row) for row in connection.execute(query("findings.standing"))]
+    return Status(
+        state, stale_at, changed_on, now, runs.get("succeeded"), failed, runs.get("running"), findings
     )
-    [(now,)] = connection.execute("SELECT now()").fetchall()
-    return Status(now, published, failed, runs.get("running"), [Alert(*alert) for alert in alerts])
+
+
+def acknowledge(connection: Connection, numbers: Collection[int] | None = None) -> list[StandingFinding]:
+    """Closes the findings with these numbers, or all that need action, for as long as runs raise them.
+
+    Returns them. Raises a ScorerError, and closes none, if a number is not that of an `act` finding.
+    """
+    standing = {finding.position: finding for finding in read_status(connection).findings}
+    if numbers is None:
+        numbers = [number for number, each in standing.items() if each.open and each.level == "act"]
+    for number in numbers:
+        if number not in standing:
+            raise ScorerError(f"There is no finding {number}. `scorer status` shows their numbers.")
+        if standing[number].level != "act":
+            why = "a note, and needs nothing" if standing[number].level == "note" else "closed by a good run"
+            raise ScorerError(f"Finding {number} cannot be acknowledged: it is {why}.")
+    with connection.transaction():
+        for number in numbers:
+            connection.execute(query("findings.acknowledge"), standing[number]._asdict())
+    return [standing[number] for number in numbers]

@@ -10,6 +10,7 @@ from scorer.findings import Finding
 from scorer.progress import log
 from scorer.store.bulk import copy_in
 from scorer.store.connection import Connection
+from scorer.store.queries import query
 from scorer.wording import printable
 
 
@@ -17,18 +18,13 @@ def record_findings(connection: Connection, run_id: int, target: str, findings: 
     """Stores and logs, in order, each that the run has not already raised."""
     for finding in findings:
         added = connection.execute(
-            """
-            INSERT INTO scorer.alerts (run_id, target, kind, subject, message)
-            SELECT %(run_id)s, %(target)s, %(kind)s, %(subject)s, %(message)s
-            WHERE NOT EXISTS (
-                SELECT FROM scorer.alerts
-                WHERE (run_id, kind, subject, message) = (%(run_id)s, %(kind)s, %(subject)s, %(message)s)
-            )
-            """,
-            {"run_id": run_id, "target": target, **vars(finding)},
+            query("findings.add"), {"run_id": run_id, "target": target, **vars(finding)}
         )
-        if added.rowcount:
-            log.warning("Alert (%s): %s", finding.kind, printable(finding.message))
+        # A stop is told as the run's error.
+        if added.rowcount and finding.level == "act":
+            log.warning("Needs action (%s): %s", finding.kind, printable(finding.message))
+        elif added.rowcount and finding.level == "note":
+            log.info("Note (%s): %s", finding.kind, printable(finding.message))
 
 
 def write_figures(

@@ -4,16 +4,17 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from importlib.metadata import version
 
 import psycopg
 from psycopg.types.json import Json
 
 from scorer.config import Config
+from scorer.config.schedule import Worker
 from scorer.config.target import MAIN
 from scorer.errors import DateRefused, RunInProgress, ScorerError
-from scorer.findings import Finding
+from scorer.findings import Finding, Stopped
 from scorer.progress import log
 from scorer.store.connection import Connection, connect, open_database
 from scorer.store.demo import check_same_origin
@@ -92,7 +93,7 @@ def publishing_run(
         if run is None:
             on_end(None, cause)
             raise
-        _fail(url, run.run_id, cause)
+        _fail(url, run.run_id, cause, error.findings if isinstance(error, Stopped) else ())
         on_end(run.run_id, cause)
         if isinstance(error, Exception):
             raise ScorerError(f"Run {run.run_id} failed, and published nothing. {cause}") from error
@@ -119,15 +120,23 @@ def _start(connection: Connection, immediate: Connection, config: Config, as_of:
         "time_zone": config.worker.time_zone,
         "further_study": config.further_study,
         "horizon": config.horizon,
+        "fresh_for": fresh_for(config.worker, datetime.now(UTC)),
     }
     [(run_id,)] = immediate.execute(query("runs.start"), row)
     log.info("Run %d, as of %s%s", run_id, day, " (simulated students)" if config.demo == "simulated" else "")
     return Run(run_id, day, previous[0] if previous else None, connection, immediate)
 
 
-def _fail(url: str, run_id: int, cause: str) -> None:
+def fresh_for(worker: Worker, started: datetime) -> timedelta:
+    """How long a run's list stays fresh: one turn of the schedule, and the grace period."""
+    schedule = worker.timetable()
+    return schedule.next_after(started) - schedule.latest(started) + timedelta(hours=worker.grace_hours)
+
+
+def _fail(url: str, run_id: int, cause: str, stops: Iterable[Finding]) -> None:
     """If the database is away, the next holder of the lock marks the run instead."""
     with suppress(ScorerError, psycopg.Error), connect(url, connect_timeout=5) as connection:
+        record_findings(connection, run_id, MAIN, stops)
         connection.execute(query("runs.fail"), [cause, run_id])
 
 

@@ -100,6 +100,7 @@ def find_give_aways(dataset: Dataset, insisted: Collection[str]) -> list[Finding
             f"Column {source!r} gives the outcome away {how}, so it is kept out of the model. "
             "Set its `known` to a later checkpoint or `input = false`, or, if it really is known in time, "
             "`insist = true`.",
+            "note",
         )
         for source, how in found.items()
     ]

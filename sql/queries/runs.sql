@@ -4,8 +4,11 @@
 SELECT run_id, as_of FROM scorer.published_run;
 
 -- name: start
-INSERT INTO scorer.runs (as_of, replay, config, code_version, time_zone, further_study, horizon)
-VALUES (%(as_of)s, %(replay)s, %(config)s, %(code_version)s, %(time_zone)s, %(further_study)s, %(horizon)s)
+INSERT INTO scorer.runs (as_of, replay, config, code_version, time_zone, further_study, horizon, fresh_for)
+VALUES (
+    %(as_of)s, %(replay)s, %(config)s, %(code_version)s, %(time_zone)s, %(further_study)s, %(horizon)s,
+    %(fresh_for)s
+)
 RETURNING run_id;
 
 -- name: note_reading

@@ -1,6 +1,22 @@
 CREATE OR REPLACE VIEW scorer.published_run AS
 SELECT * FROM scorer.runs WHERE status = 'succeeded' ORDER BY run_id DESC LIMIT 1;
 
+-- A run that was killed stays `running` in the table until the next one starts. Nobody holds its lock, whose
+-- key is "scorer" in ASCII. A standby server cannot see the lock.
+CREATE OR REPLACE VIEW scorer.run_states AS
+SELECT
+    run_id, as_of, replay, started_at, finished_at, term_code, students_scored, students_listed, config,
+    code_version, horizon,
+    CASE WHEN killed THEN 'failed' ELSE status END AS status,
+    CASE WHEN killed THEN 'The run was killed or lost its connection.' ELSE error END AS error
+FROM scorer.runs, LATERAL (
+    SELECT status = 'running' AND NOT pg_is_in_recovery() AND NOT EXISTS (
+        SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
+        WHERE locktype = 'advisory' AND granted AND datname = current_database()
+            AND (classid::bigint << 32 | objid::bigint) = x'73636f726572'::bigint
+    ) AS killed
+) AS lock;
+
 -- The scores that hold now, for every target.
 CREATE OR REPLACE VIEW scorer.held_predictions AS
 SELECT * FROM scorer.predictions WHERE last_run IS NULL;
@@ -40,10 +56,10 @@ SELECT
     horizon,
     (SELECT simulated FROM scorer.publication),
     (SELECT meaning FROM scorer.run_targets WHERE run_id = runs.run_id AND target = 'main')
-FROM scorer.runs;
+FROM scorer.run_states AS runs;
 
 CALL scorer.describe('student_risk.runs', 'Every nightly run, and how it ended.', '{
-    "status": "running, succeeded or failed.",
+    "status": "running, succeeded or failed. A run that was killed has failed.",
     "started_at": "When the run began.",
     "finished_at": "When it ended.",
     "error": "Why it failed.",

@@ -1,26 +1,6 @@
 -- Every role reads these. The run has already left out small groups: see scorer/monitoring/groups.py.
 
 -- Readers: everybody
-CREATE OR REPLACE VIEW student_risk.alerts WITH (security_barrier) AS
-SELECT
-    run_id,
-    (row_number() OVER (PARTITION BY run_id ORDER BY alert_id))::integer AS position,
-    kind,
-    subject,
-    message,
-    run_id IS NOT DISTINCT FROM (SELECT run_id FROM scorer.publication) AS published,
-    (SELECT simulated FROM scorer.publication)
-FROM scorer.alerts;
-
-CALL scorer.describe('student_risk.alerts', 'What each run found that a person should look at.', '{
-    "position": "The order in which the run raised them. Drift alerts are in order of effect on the score.",
-    "kind": "Which check raised it.",
-    "subject": "The column, branch, terms or group that it is about.",
-    "message": "What was found, and what to do.",
-    "published": "True for the published run, whose alerts are the open ones."
-}');
-
--- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.drift WITH (security_barrier) AS
 SELECT
     run_id,

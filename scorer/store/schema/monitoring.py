@@ -16,6 +16,22 @@ alerts = sa.Table(
     required("kind", sa.Text),
     required("subject", sa.Text),
     required("message", sa.Text),
+    required("level", sa.Text, server_default="act"),
+    # The first of the unbroken line of published runs that raised it.
+    required("since_run", sa.Integer),
+    one_of("level", "stop", "act", "note"),
+)
+
+# A finding that goes and comes back has a new `since_run`, and so is open again.
+acknowledgements = sa.Table(
+    "acknowledgements",
+    metadata,
+    target(primary_key=True),
+    required("kind", sa.Text, primary_key=True),
+    required("subject", sa.Text, primary_key=True),
+    required("since_run", sa.Integer, primary_key=True),
+    timestamp("acknowledged_at"),
+    required("acknowledged_by", sa.Text, server_default=sa.text("CURRENT_USER")),
 )
 
 # What an operator let through with `scorer run --accept-change`.

@@ -34,6 +34,10 @@ runs = sa.Table(
     required("time_zone", sa.Text),
     required("further_study", sa.Boolean),
     sa.Column("horizon", sa.Integer),
+    # How long after its start its list becomes old.
+    required("fresh_for", sa.Interval, server_default="30:00:00"),
+    # A digest of each kind of record as it was read, which tells when each last changed.
+    sa.Column("record_digests", JSONB),
     one_of("status", "running", "succeeded", "failed"),
     sa.CheckConstraint("(status = 'running') = (finished_at IS NULL)", name="finished_at"),
     sa.CheckConstraint("(status = 'failed') = (error IS NOT NULL)", name="error"),

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from scorer.findings import Finding
 from scorer.store.lock import run_lock
 from tests.runs import add_run
 
@@ -20,13 +21,44 @@ def test_nothing_published_is_unhealthy(cli):
 def test_a_fresh_run_shows_its_age_and_only_its_own_alerts(cli, connection):
     add_run(connection, hours_ago=29, alerts=["credits"])
     add_run(connection, hours_ago=5, alerts=["gpa\x1b[2J"])
-    shown = cli.ok("status")
+    shown = cli("status").stdout
     assert "(5 hours ago)" in shown
     assert "1,200 scored, 120 listed" in shown
     assert "gpa" in shown
     assert "credits" not in shown
     assert "\x1b" not in shown
+    assert state(cli) == (1, "needs_action")
+
+
+def list_status(connection, columns):
+    return connection.execute(f"SELECT {columns} FROM student_risk.list_status").fetchone()
+
+
+def test_an_acknowledged_finding_stays_closed_until_it_goes_and_comes_back(cli, connection):
+    add_run(connection, alerts=["gpa"])
+    assert list_status(connection, "old, in_doubt, cause") == (False, True, "gpa has shifted.")
+    assert "gpa has shifted." in cli.ok("acknowledge", 1)
+    add_run(connection, alerts=["gpa"])
+    assert state(cli) == (0, "ok")
     assert state(cli, "--strict") == (1, "ok")
+    assert list_status(connection, "in_doubt, warning") == (False, None)
+    add_run(connection)
+    add_run(connection, alerts=["gpa"])
+    assert state(cli) == (1, "needs_action")
+    assert connection.execute(
+        "SELECT array_agg(new ORDER BY run_id) FROM student_risk.alerts"
+    ).fetchone() == ([True, False, True],)
+
+
+def test_a_note_needs_nothing_and_a_stop_cannot_be_acknowledged(cli, connection):
+    add_run(connection, alerts=[Finding("give_away", "mark", "It is kept out.", "note")])
+    assert state(cli) == (0, "ok")
+    add_run(connection, "failed", alerts=[Finding("column", "gpa", "It has broken.", "stop")])
+    assert list_status(connection, "old, open_findings, cause") == (True, 1, "It has broken.")
+    assert "closed by a good run" in cli("acknowledge", 1).stderr
+    assert "a note" in cli("acknowledge", 2).stderr
+    assert "no finding 3" in cli("acknowledge", 3).stderr
+    assert "No finding needs action" in cli.ok("acknowledge", "--all")
 
 
 @pytest.mark.parametrize(
@@ -61,6 +93,10 @@ def test_a_running_row_is_a_failure_once_nobody_holds_the_lock(cli, connection):
     with run_lock(connection):
         assert "Running:   run 2" in cli.ok("status")
     assert state(cli) == (1, "failed")
+    assert connection.execute("SELECT status FROM student_risk.runs WHERE run_id = 2").fetchone() == (
+        "failed",
+    )
+    assert "did not go through" in list_status(connection, "warning")[0]
 
 
 def test_status_imports_nothing_heavy(cli, connection):
