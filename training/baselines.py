@@ -16,6 +16,8 @@ MOST_ROWS = 20_000
 COLUMN_BINS = 10
 # Each bin's rates start from this many examples at the base rate.
 PRIOR_EXAMPLES = 10
+# The regression's weight on each example against its penalty. This is `C`, which scikit-learn is retiring.
+EXAMPLE_WEIGHT = 0.3
 CHUNK_ROWS = 50_000
 
 
@@ -88,7 +90,8 @@ def _logistic_regression(train: Dataset, frame: pd.DataFrame, rates: np.ndarray)
     if encoder.width == 0:
         return probabilities
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = LogisticRegression(C=0.3, tol=1e-3).fit(encoder.encode(train.frame).T, train.labels)
+        weights = np.full(len(train), EXAMPLE_WEIGHT)
+        model = LogisticRegression(tol=1e-3).fit(encoder.encode(train.frame).T, train.labels, weights)
     for start in range(0, len(frame), CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
         # A class with no training example keeps its small base rate.

@@ -40,6 +40,7 @@ class Reference:
         weights: np.ndarray,
         log_odds: np.ndarray,
     ) -> Self:
+        """The reference of these training examples, given their log-odds."""
         groups = np.array_split(np.argsort(log_odds, kind="stable"), BACKGROUND_ROWS)
         background = [typical_values(frame.iloc[rows], features) for rows in groups]
         return cls(features, branches, weights, typical_values(frame, features), background)

@@ -27,6 +27,7 @@ class NumberCode:
 
     @classmethod
     def fit(cls, column: pd.Series, bins: int, robust: bool) -> Self:
+        """The code for these values. `robust` scales by the median and the interquartile range."""
         values = column.dropna().to_numpy()
         if len(values) == 0:
             return cls(0.0, 0.0, 1.0, [], False)
@@ -45,12 +46,15 @@ class NumberCode:
 
     @property
     def width(self) -> int:
+        """The number of rows that it writes."""
         return 1 + len(self.knots[1:]) + self.flags_missing
 
     def read(self, column: pd.Series) -> np.ndarray:
+        """The values, as `write` takes them."""
         return column.to_numpy()
 
     def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out`, which is shaped (width, examples)."""
         missing = np.isnan(values)
         filled = np.where(missing, self.median, values)
         out[0] = ((filled - self.centre) / self.spread).clip(-LARGEST_Z, LARGEST_Z)
@@ -70,6 +74,7 @@ class CategoryCode:
 
     @classmethod
     def fit(cls, column: pd.Series) -> Self:
+        """The code for this column's most common levels."""
         counts = column.value_counts()
         common = sorted((-count, str(level)) for level, count in counts.items() if count >= FEWEST_PER_LEVEL)
         levels: list[str | None] = [level for _, level in common[:MOST_LEVELS]]
@@ -77,6 +82,7 @@ class CategoryCode:
 
     @property
     def width(self) -> int:
+        """The number of rows that it writes."""
         return len(self.levels)
 
     def read(self, column: pd.Series) -> np.ndarray:
@@ -87,6 +93,7 @@ class CategoryCode:
         return np.array(lookup, dtype=np.int16)[column.cat.codes.to_numpy()]
 
     def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out`, which is shaped (width, examples)."""
         out[:] = values == np.arange(self.width, dtype=np.int16)[:, None]
 
 
@@ -98,6 +105,7 @@ class Encoder:
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, features: Sequence[Feature], bins: int, robust: bool = False) -> Self:
+        """Learn each code from the frame, with up to `bins` ramps for a number."""
         return cls(
             {
                 feature.name: NumberCode.fit(frame[feature.name], bins, robust)
@@ -115,6 +123,7 @@ class Encoder:
 
     @property
     def width(self) -> int:
+        """The number of rows of the matrix."""
         return sum(code.width for code in self.codes.values())
 
     def read(self, frame: pd.DataFrame) -> list[np.ndarray]:
@@ -129,13 +138,16 @@ class Encoder:
         return matrix
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
+        """The frame's matrix, shaped (width, examples)."""
         return self.expand(self.read(frame))
 
     def to_settings(self) -> dict[str, Any]:
+        """The codes as values that JSON can hold."""
         return {name: asdict(code) for name, code in self.codes.items()}
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
+        """The encoder that `to_settings` described."""
         return cls(
             {
                 name: (CategoryCode if "levels" in code else NumberCode)(**code)

@@ -1,4 +1,4 @@
-"""Which fold a student is in, and whether there are enough examples to fill the folds."""
+"""How examples are divided: each student's fold, samples, and whether there are enough to learn from."""
 
 from dataclasses import replace
 from hashlib import blake2b
@@ -22,6 +22,7 @@ def student_hashes(students: ArrayLike) -> np.ndarray:
 
 
 def folds_of(students: ArrayLike, count: int) -> np.ndarray:
+    """Each student's fold, from 0 to `count` - 1. It depends on the id alone."""
     return student_hashes(students) % count
 
 
@@ -70,3 +71,18 @@ def in_standard_order(dataset: Dataset) -> Dataset:
         keys["values"] = pd.util.hash_pandas_object(frame, index=False)
     order = keys.sort_values(list(keys.columns)).index.to_numpy()
     return replace(dataset, frame=frame, labels=dataset.labels.astype(np.int64)).take(order)
+
+
+def sample_rows(labels: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """About `most` positions, in order. Each class keeps its share, rounded up so that none is lost."""
+    if len(labels) <= most:
+        return np.arange(len(labels))
+    generator = np.random.default_rng(seed)
+    classes = (np.flatnonzero(labels == label) for label in np.unique(labels))
+    chosen = [generator.permutation(rows)[: -(-len(rows) * most // len(labels))] for rows in classes]
+    return np.sort(np.concatenate(chosen))
+
+
+def sample(dataset: Dataset, most: int, seed: int) -> Dataset:
+    """About `most` of the examples, with each class keeping its share."""
+    return dataset if len(dataset) <= most else dataset.take(sample_rows(dataset.labels, most, seed))

@@ -1,4 +1,7 @@
-"""How good a set of probabilities is. Class 0 is the at-risk class, and `risk` is its probability."""
+"""How good a set of probabilities is. Class 0 is the at-risk class, and `risk` is its probability.
+
+scikit-learn and SciPy are imported where they are used, since a night with nothing to train may need neither.
+"""
 
 from dataclasses import dataclass
 
@@ -10,26 +13,31 @@ SMALLEST_PROBABILITY = 1e-15
 
 @dataclass(frozen=True)
 class CalibrationBin:
+    """Examples of similar risk: their number, their mean risk, and the share that were at risk."""
+
     n: int
     predicted: float
     observed: float
 
 
 def row_log_loss(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Each example's log-loss."""
     return -np.log(np.maximum(probabilities[np.arange(len(labels)), labels], SMALLEST_PROBABILITY))
 
 
 def log_loss(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    """The mean log-loss over the examples."""
     return float(row_log_loss(labels, probabilities).mean())
 
 
 def auc(at_risk: np.ndarray, risk: np.ndarray) -> float | None:
     """The chance that an at-risk example outranks another. None unless there are both."""
-    risky, sizes = _by_risk(at_risk, risk)
-    others = sizes - risky
-    if not (risky.any() and others.any()):
+    from sklearn.metrics import roc_auc_score
+
+    if not 0 < np.count_nonzero(at_risk) < len(at_risk):
         return None
-    return float((risky * (np.cumsum(others) - others / 2)).sum() / (risky.sum() * others.sum()))
+    # Ranks, because scikit-learn refuses the infinities with which a caller puts blanks first or last.
+    return float(roc_auc_score(at_risk, np.unique(risk, return_inverse=True)[1]))
 
 
 def calibration_bins(at_risk: np.ndarray, risk: np.ndarray, bins: int = 10) -> list[CalibrationBin]:
@@ -51,7 +59,8 @@ def precision_recall_at(
     at_risk: np.ndarray, risk: np.ndarray, share: float = 0.1
 ) -> tuple[float | None, float | None]:
     """Precision and recall in the top share by risk. Examples tied at the cut count in proportion."""
-    risky, sizes = (counts[::-1] for counts in _by_risk(at_risk, risk))
+    _, places, sizes = np.unique(-risk, return_inverse=True, return_counts=True)
+    risky = np.bincount(places, at_risk)
     if risky.sum() in (0, len(risk)):
         return None, None
     listed = max(1, int(share * len(risk) + 1e-9))
@@ -61,9 +70,31 @@ def precision_recall_at(
 
 def macro_f1(labels: np.ndarray, predicted: np.ndarray) -> float:
     """The mean F1 of the classes that occur or are predicted."""
-    classes = np.union1d(labels, predicted)[:, None]
-    actual, chosen = labels == classes, predicted == classes
-    return float((2 * (actual & chosen).sum(axis=1) / (actual.sum(axis=1) + chosen.sum(axis=1))).mean())
+    return class_means(labels, predicted, "macro")["f1"]
+
+
+def class_means(labels: np.ndarray, predicted: np.ndarray, mean: str) -> dict[str, float]:
+    """Precision, recall and F1, as a "macro" or a "weighted" mean over the classes."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    scores = precision_recall_fscore_support(labels, predicted, average=mean, zero_division=0)
+    return dict(zip(("precision", "recall", "f1"), map(float, scores[:3]), strict=True))
+
+
+def class_f1(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Each class's F1. It is NaN for a class that neither occurs nor is predicted."""
+    from sklearn.metrics import f1_score
+
+    classes = range(probabilities.shape[1])
+    return f1_score(labels, probabilities.argmax(axis=1), labels=classes, average=None, zero_division=np.nan)
+
+
+def confusion_matrix(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Counts, with a row for each actual class and a column for each most probable one."""
+    from sklearn import metrics
+
+    classes = range(probabilities.shape[1])
+    return metrics.confusion_matrix(labels, probabilities.argmax(axis=1), labels=classes)
 
 
 def summarise(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float | None]:
@@ -100,9 +131,3 @@ def paired_interval(
     error = np.sqrt((totals**2).sum() * clusters / (clusters - 1)) / len(difference)
     margin = float(stdtrit(clusters - 1, 0.975) * error)
     return mean, mean - margin, mean + margin
-
-
-def _by_risk(at_risk: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How many examples are at risk, and how many there are, at each distinct risk from low to high."""
-    _, index, sizes = np.unique(risk, return_inverse=True, return_counts=True)
-    return np.bincount(index, at_risk), sizes

@@ -10,15 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from training import storage
-from training.calibration import Calibration, recent_rows
 from training.contributions import Reference
 from training.data import Dataset, Feature, Value, branches_of, conform
 from training.families import load_family
 from training.family import Curve, Family, Job, Stored
 from training.folds import check_enough, folds_of, in_standard_order, usable_fold_count
-from training.members import plan_members, weigh_members
+from training.members import member_weights, plan_members, validation_rows
 from training.recipe import Recipe
-from training.scores import pool, to_probabilities
+from training.scores import Calibration, pool, recent_rows
 
 if TYPE_CHECKING:
     from training.parts.topics import Topics
@@ -28,6 +27,8 @@ CHUNK_ROWS = 65_536
 
 @dataclass(frozen=True)
 class Explanation:
+    """Calibrated probabilities, and what moved them."""
+
     probabilities: np.ndarray  # (rows, classes)
     # With the model's baseline, each row adds up to the log-odds of the risk.
     contributions: np.ndarray  # (rows, branches)
@@ -53,6 +54,7 @@ class Model:
 
     @property
     def branches(self) -> tuple[str, ...]:
+        """The branches, in the order of an explanation's contributions."""
         return self._reference.branches
 
     @property
@@ -62,6 +64,7 @@ class Model:
 
     @property
     def holds_rows(self) -> bool:
+        """Whether the stored model contains students' rows, and so is personal data."""
         return self._family.holds_rows
 
     @property
@@ -106,6 +109,7 @@ class Model:
         return conform(self._topics.transform(frame), self._reference.features)
 
     def to_bytes(self) -> bytes:
+        """The model as safetensors arrays with a JSON header."""
         settings = {
             "recipe": self.recipe.model_dump(),
             "features": [asdict(feature) for feature in self.features],
@@ -181,7 +185,8 @@ def fit_model(
     )
 
     scores = _out_of_fold_scores(family, examples.frame, folds, len(examples.classes))
-    weights = weigh_members(full_recipe, examples.labels, to_probabilities(scores), folds)
+    validation = examples.take(validation_rows(full_recipe, examples, folds))
+    weights = member_weights(family.predict(validation.frame), validation.labels)
     log_odds, at_risk, recent = scores[:, 0], examples.labels == 0, recent_rows(examples.periods)
     branches = branches_of(dataset.features)
     reference = Reference.of(examples.frame, examples.features, branches, weights, log_odds)

@@ -4,12 +4,23 @@ On the last axis, position 0 is the log-odds of the at-risk class. The other cla
 probability through a softmax over the other positions.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 SMALLEST_PROBABILITY = 1e-7
+# Beyond this a probability is too near 1 for its log-odds to be read back from it.
+LARGEST_LOG_ODDS = 15.0
+# A negative slope would turn the ranking round on the strength of noise.
+SMALLEST_SLOPE = 0.01
+# A pull towards leaving the scores alone, which matters only with few examples.
+PRIOR_PRECISION = 4.0
+RECENT_TERMS, FEWEST_RECENT = 4, 5_000
 
 
 def expit(log_odds: np.ndarray) -> np.ndarray:
+    """The probability of these log-odds. SciPy has this too, but scoring does not import SciPy."""
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
@@ -20,6 +31,7 @@ def from_logits(logits: np.ndarray) -> np.ndarray:
 
 
 def to_probabilities(scores: np.ndarray) -> np.ndarray:
+    """Each class's probability, in the shape of the scores."""
     log_odds, others = scores[..., :1], scores[..., 1:]
     shares = np.exp(others - others.max(axis=-1, keepdims=True))
     shares /= shares.sum(axis=-1, keepdims=True)
@@ -29,3 +41,54 @@ def to_probabilities(scores: np.ndarray) -> np.ndarray:
 def pool(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted mean over members, which are the first axis."""
     return sum((weight * member for weight, member in zip(weights, scores, strict=True)), np.zeros(()))
+
+
+def recent_rows(periods: np.ndarray | None) -> np.ndarray | slice:
+    """The examples of the last few terms, or of as many whole terms as it takes to have enough."""
+    if periods is None or len(periods) <= FEWEST_RECENT:
+        return slice(None)
+    return periods >= min(periods.max() - RECENT_TERMS + 1, np.sort(periods)[-FEWEST_RECENT])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A straight line on the at-risk log-odds, under which contributions still add up."""
+
+    slope: float
+    intercept: float
+
+    @classmethod
+    def fit(cls, log_odds: np.ndarray, at_risk: np.ndarray) -> Self:
+        """The map with the least log-loss on these out-of-fold predictions."""
+        from scipy.optimize import minimize
+        from scipy.special import expit
+
+        centre = log_odds.mean()
+        spread = log_odds - centre
+
+        def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+            mapped = line[0] * spread + line[1]
+            error = expit(mapped) - at_risk
+            pull = PRIOR_PRECISION * (line[0] - 1)
+            total = (np.logaddexp(0, mapped) - at_risk * mapped).sum() + pull * (line[0] - 1) / 2
+            return total, np.array([(error * spread).sum() + pull, error.sum()])
+
+        slope, level = minimize(loss, [1, centre], jac=True, bounds=[(SMALLEST_SLOPE, None), (None, None)]).x
+        return cls(float(slope), float(level - slope * centre))
+
+    def log_odds(self, raw: np.ndarray | float) -> np.ndarray:
+        """The calibrated log-odds, within their limit."""
+        return np.clip(self.slope * raw + self.intercept, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """Calibrated probabilities from scores shaped (rows, classes)."""
+        return to_probabilities(np.column_stack([self.log_odds(scores[:, 0]), scores[:, 1:]]))
+
+    def contributions(self, raw: np.ndarray, raw_baseline: float) -> np.ndarray:
+        """Contributions on the calibrated scale, shrunk in proportion where the log-odds hit their limit."""
+        scaled = self.slope * raw
+        total = scaled.sum(axis=1)
+        allowed = self.log_odds(raw_baseline + raw.sum(axis=1)) - self.log_odds(raw_baseline)
+        limited = np.abs(total - allowed) > 1e-9
+        scaled[limited] *= (allowed[limited] / total[limited])[:, None]
+        return scaled

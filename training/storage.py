@@ -15,6 +15,7 @@ HEADER = "header"
 
 
 def pack(sections: Mapping[str, Stored]) -> bytes:
+    """Named sections as one string of bytes."""
     header = {"format": FORMAT, "sections": {name: stored.settings for name, stored in sections.items()}}
     arrays = {
         f"{name}/{key}": np.array(array, order="C")
@@ -26,6 +27,7 @@ def pack(sections: Mapping[str, Stored]) -> bytes:
 
 
 def unpack(data: bytes) -> dict[str, Stored]:
+    """The sections that `pack` was given. Raises `UnreadableModel` for damaged bytes or another format."""
     try:
         arrays = safetensors.numpy.load(bytes(data))
         header = json.loads(arrays.pop(HEADER).tobytes())

@@ -11,8 +11,7 @@ import numpy as np
 
 from tests.benchmarks.papers_data import DATA_SETS
 from training.comparison.contenders import Contender, Fitted, baseline_contender, family_contender
-from training.comparison.splits import Split, stratified_splits
-from training.comparison.trials import evaluate
+from training.comparison.trials import Split, evaluate, stratified_splits
 from training.data import concatenate
 from training.families.cnn import Cnn, SmallConvolution
 from training.model import fit_model

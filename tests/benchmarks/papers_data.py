@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tests.shared_data import DATA_DIR
-from training.comparison.splits import stratified_splits
+from training.comparison.trials import stratified_splits
 from training.data import Dataset, Feature, conform
 
 

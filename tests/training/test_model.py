@@ -113,7 +113,7 @@ def test_a_mostly_blank_column_is_typically_blank(dataset):
 
 
 def test_risks_follow_the_rate_of_recent_terms(monkeypatch, dataset):
-    monkeypatch.setattr("training.calibration.FEWEST_RECENT", 100)
+    monkeypatch.setattr("training.scores.FEWEST_RECENT", 100)
     # The at-risk examples crowd into the earlier terms.
     periods = np.random.default_rng(0).integers(8, size=len(dataset))
     periods[(dataset.labels == 0) & (np.arange(len(dataset)) % 3 > 0)] %= 4

@@ -1,23 +1,85 @@
-"""Five measures of how two columns go together, their maximum, and the groups of columns that it finds."""
+"""How columns go together: five pairwise measures, redundant groups, and principal components."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
+from scipy.stats import chisquare
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import robust_scale, scale
 
-from training.analysis.columns import Form, as_numbers, distinct_levels, few_levels, is_ordered
+from training.data import FEWEST_PER_LEVEL
 
+# The paper reads every column as the numbers in its file. The sound form respects what kind each one is.
+Form = Literal["sound", "paper"]
+
+NUMBER_BINS = 5
+MOST_LEVELS = 20
 MEASURES = ["pearson", "spearman", "contingency", "cramers_v", "tschuprows_t"]
 # With fewer rows in common a measure is mostly noise, and says too much about those few students.
 FEWEST_ROWS = 30
+# The leading components are the fewest that explain this share of the variance.
+VARIANCE_KEPT = 0.85
+
+
+def is_category(column: pd.Series) -> bool:
+    """Whether the column is a pandas categorical."""
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """A category gives its own codes where they are all numbers, else its place in the alphabet."""
+    if not is_category(column):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    column = column.cat.remove_unused_categories()
+    names = pd.Series(column.cat.categories.astype("str"))
+    codes = pd.to_numeric(names, errors="coerce").astype(float)
+    if not (np.isfinite(codes).all() and codes.is_unique):
+        codes = names.rank() - 1
+    return np.append(codes, np.nan)[column.cat.codes]
+
+
+def is_ordered(column: pd.Series) -> bool:
+    """Whether a correlation with it means anything. Any two values are in some order."""
+    return not is_category(column) or column.nunique() <= 2
+
+
+def distinct_levels(column: pd.Series) -> np.ndarray:
+    """A level from 0 for each distinct value, and -1 where it is missing."""
+    return pd.factorize(as_numbers(column), sort=True)[0]
+
+
+def few_levels(column: pd.Series) -> np.ndarray:
+    """Numbers cut into fifths, and categories with the rare ones pooled. Missing is -1.
+
+    Chi-square grows with the number of cells even where two columns are unrelated.
+    """
+    levels = distinct_levels(column)
+    known = levels >= 0
+    sizes = np.bincount(levels[known])
+    if len(sizes) <= 2:
+        return levels
+    if is_category(column):
+        most = int(np.clip(np.sqrt(known.sum()) / 4, NUMBER_BINS, MOST_LEVELS))
+        place = np.argsort(np.argsort(-sizes, kind="stable"))
+        pooled = np.where(sizes >= FEWEST_PER_LEVEL, np.minimum(place, most - 1), most - 1)
+    elif len(sizes) > NUMBER_BINS:
+        # Equal values stay together, in the fifth that holds their middle.
+        pooled = ((np.cumsum(sizes) - sizes / 2) / known.sum() * NUMBER_BINS).astype(int)
+    else:
+        return levels
+    return np.append(pd.factorize(pooled, sort=True)[0], -1)[levels]
 
 
 @dataclass(frozen=True)
 class RedundantGroup:
+    """Columns that all say much the same."""
+
     columns: tuple[str, ...]
     # The smallest maximum of any two of them.
     weakest: float
@@ -58,7 +120,11 @@ def _by_chi_square(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
     # Only the filled cells are visited: two unbinned columns make a vast, nearly empty table.
     cells, counts = np.unique(first * len(column_totals) + second, return_counts=True)
     row, column = np.divmod(cells, len(column_totals))
-    phi_squared = max(float((counts**2 / (row_totals[row] * column_totals[column])).sum()) - 1, 0)
+    expected = row_totals[row] * column_totals[column] / n
+    if len(cells) < rows * columns:
+        # Pooled into one cell, the empty ones add the same to chi-square.
+        counts, expected = np.append(counts, 0), np.append(expected, n - expected.sum())
+    phi_squared = float(chisquare(counts, expected).statistic) / n
     freedom = (rows - 1) * (columns - 1)
     return {
         "n": n,
@@ -93,3 +159,47 @@ def redundant_groups(pairs: pd.DataFrame, names: Sequence[str], threshold: float
         if len(columns) > 1
     ]
     return sorted(groups, key=lambda group: (-len(group.columns), -group.weakest))
+
+
+@dataclass(frozen=True)
+class Components:
+    """The principal components of a frame."""
+
+    # Each component's eigenvalue, largest first.
+    variances: np.ndarray
+    kept: int
+    # By column: the sum over the kept components of the eigenvalue times the size of the column's loading.
+    importance: pd.Series
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each component's share of the variance."""
+        return self.variances / self.variances.sum()
+
+
+def principal_components(frame: pd.DataFrame, form: Form = "sound") -> Components:
+    """An empty or constant column has no importance. A missing number counts as the median."""
+    importance = pd.Series(0.0, index=frame.columns)
+    blocks = {name: _block(column, form) for name, column in frame.items() if column.nunique() > 1}
+    blocks = {name: block for name, block in blocks.items() if block.any()}
+    if not blocks:
+        return Components(np.empty(0), 0, importance)
+    fitted = PCA(svd_solver="covariance_eigh").fit(np.hstack(list(blocks.values())))
+    variances = fitted.explained_variance_[fitted.explained_variance_ratio_ > 1e-10]
+    kept = int(np.searchsorted(np.cumsum(variances) / variances.sum(), VARIANCE_KEPT)) + 1
+    ends = np.cumsum([block.shape[1] for block in blocks.values()])
+    for name, loadings in zip(blocks, np.split(fitted.components_[:kept], ends[:-1], axis=1), strict=True):
+        importance[name] = variances[:kept] @ np.linalg.norm(loadings, axis=1)
+    return Components(variances, kept, importance)
+
+
+def _block(column: pd.Series, form: Form) -> np.ndarray:
+    """The column as (rows, 1 or more). In the sound form every column brings the same variance."""
+    if form == "paper" or is_ordered(column):
+        numbers = as_numbers(column)
+        filled = np.where(np.isnan(numbers), np.nanmedian(numbers), numbers)[:, None]
+        # Where the interquartile range is 0, robust scaling leaves the column in its own units.
+        return robust_scale(filled) if form == "paper" else scale(filled)
+    levels = few_levels(column)
+    flags = scale((levels[:, None] == np.arange(levels.max() + 1)).astype(float), with_std=False)
+    return flags / (np.sqrt(flags.var(axis=0).sum()) or 1)

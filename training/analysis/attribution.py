@@ -1,4 +1,4 @@
-"""One example's log-odds by source column, from the shap and lime libraries.
+"""What moves a model's risk: over many examples, and for one example by the shap and lime libraries.
 
 Both libraries vary the cells of a table of numbers. Here a cell holds the number of the row that a source's
 features are taken from, so a column and all that derives from it move together, whatever their kinds.
@@ -20,7 +20,30 @@ ROWS_PER_PREDICTION = 8192
 
 
 @dataclass(frozen=True)
+class Importance:
+    """Mean sizes in log-odds, largest first: of a branch's contribution, and of a source column's effect."""
+
+    branches: pd.Series
+    columns: pd.Series
+
+
+def global_importance(model: Model, frame: pd.DataFrame) -> Importance:
+    """The importance of each branch and each source column over the frame's rows."""
+    sources = list(dict.fromkeys(feature.source for feature in model.features))
+    explanation = model.explain(frame, sources)
+
+    def mean_size(log_odds: np.ndarray, names: list[str]) -> pd.Series:
+        return pd.Series(np.abs(log_odds).mean(axis=0), names).sort_values(ascending=False, kind="stable")
+
+    return Importance(
+        mean_size(explanation.contributions, list(model.branches)), mean_size(explanation.effects, sources)
+    )
+
+
+@dataclass(frozen=True)
 class Attribution:
+    """One example's log-odds, divided among the source columns."""
+
     # The baseline plus the sources' values is the log-odds: exactly for SHAP, roughly for LIME.
     baseline: float
     by_source: pd.Series
@@ -39,6 +62,7 @@ class Mixtures:
         self.background, self.example = cells[:-1], cells[-1]
 
     def log_odds(self, cells: np.ndarray) -> np.ndarray:
+        """The log-odds of each mixture. `cells` is (mixtures, sources), and holds row numbers."""
         pieces = np.split(cells.astype(np.intp), range(ROWS_PER_PREDICTION, len(cells), ROWS_PER_PREDICTION))
         return logit(np.concatenate([self.model.predict(self._frame(piece))[:, 0] for piece in pieces]))
 

@@ -18,6 +18,7 @@ def family_names() -> list[str]:
 
 
 def load_family(name: str) -> "type[Family]":
+    """Import the family of this name. Raises `UnknownFamily` if there is none."""
     from training.family import Family
 
     if name not in family_names():

@@ -16,6 +16,8 @@ HEADS = 2
 
 
 class AttentionStack(Network):
+    """LSTM and attention layers in turn, then a softmax over the mean step."""
+
     def __init__(self, layout: Layout) -> None:
         super().__init__()
         self.steps = sequence(layout, UNITS)
@@ -36,6 +38,8 @@ class AttentionStack(Network):
 
 
 class AttentionLstm(NetworkFamily):
+    """The family `attention-lstm`."""
+
     steps = TERMS_READ
     parts: ClassVar[Mapping[str, str]] = {"augmentation": "cvae", "ensemble": "weighted"}
     network = AttentionStack

@@ -17,6 +17,8 @@ DENSE_UNITS = (32, 16, 8)
 
 
 class SmallConvolution(Network):
+    """Reads the encoded columns as one sequence."""
+
     def __init__(self, layout: Layout, dense_units: tuple[int, ...] = DENSE_UNITS) -> None:
         super().__init__()
         first, second = FILTERS
@@ -37,6 +39,8 @@ def _block(channels: int, filters: int) -> nn.Sequential:
 
 
 class Cnn(NetworkFamily):
+    """The family `cnn`."""
+
     parts: ClassVar[Mapping[str, str]] = {"augmentation": "noise"}
     network = SmallConvolution
     schedule = Schedule(rate=0.005, decay=1e-3, epochs=40, patience=6)

@@ -18,6 +18,8 @@ FUSED_UNITS = 4
 
 
 class MultiBranchConvolution(Network):
+    """Towers of two convolutions and a small layer each, then a fusion layer."""
+
     def __init__(self, layout: Layout, towers: int = TOWERS) -> None:
         super().__init__()
         # Each tower is one channel, and `groups` keeps the channels apart.
@@ -35,6 +37,8 @@ class MultiBranchConvolution(Network):
 
 
 class Mbcnn(NetworkFamily):
+    """The family `mbcnn`."""
+
     parts: ClassVar[Mapping[str, str]] = {"scaling": "robust"}
     network = MultiBranchConvolution
     schedule = Schedule(rate=0.005, decay=1e-3, epochs=60, patience=6, starts=2)

@@ -16,6 +16,8 @@ FUSED_UNITS = 3
 
 
 class MultiBranchNetwork(Network):
+    """A first layer whose units each read one branch's columns, then a fusion layer."""
+
     def __init__(self, layout: Layout) -> None:
         super().__init__()
         columns = layout.branch_columns
@@ -29,6 +31,8 @@ class MultiBranchNetwork(Network):
 
 
 class Mbdnn(NetworkFamily):
+    """The family `mbdnn`."""
+
     parts: ClassVar[Mapping[str, str]] = {"scaling": "robust"}
     folds = 5
     network = MultiBranchNetwork

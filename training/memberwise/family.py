@@ -12,9 +12,9 @@ import torch
 
 from training.data import Dataset
 from training.family import Curve, Family, Job, Member, Stored
+from training.folds import sample, sample_rows
 from training.memberwise.layout import Layout
 from training.memberwise.training import Network, Rows, Schedule, seeded, train_network
-from training.sampling import sample, sample_rows
 from training.scores import from_logits
 from training.threads import side_by_side
 
@@ -25,6 +25,8 @@ Predictor = Callable[[np.ndarray], np.ndarray]
 MOST_TRAINING_ROWS = 100_000
 MOST_HELD_OUT_ROWS = 5000
 BLOCK_ROWS = 256
+# The logit of a class that a member never saw.
+UNSEEN_LOGIT = -20.0
 
 
 class MemberwiseFamily(Family):
@@ -108,6 +110,7 @@ class NetworkFamily(MemberwiseFamily):
 
 
 def nested(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """The arrays with this prefix on their names."""
     return {f"{prefix}.{name}": values for name, values in arrays.items()}
 
 
@@ -144,3 +147,16 @@ def _fit_member(family: type[MemberwiseFamily], job: Job, member: Member) -> tup
 
 def _ignore(share: float) -> None:
     pass
+
+
+def fit_link(margins: np.ndarray, labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (classes, margins) and biases that turn margins into logits, by logistic regression."""
+    from sklearn.linear_model import LogisticRegression
+
+    regression = LogisticRegression(max_iter=1000).fit(margins, labels)
+    weights, biases = np.zeros((classes, margins.shape[1])), np.zeros(classes)
+    # With two classes there is one line, the second's.
+    fitted = regression.classes_[-len(regression.coef_) :]
+    weights[fitted], biases[fitted] = regression.coef_, regression.intercept_
+    biases[np.setdiff1d(np.arange(classes), regression.classes_)] = UNSEEN_LOGIT
+    return weights, biases

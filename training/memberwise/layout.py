@@ -22,6 +22,7 @@ class Layout:
 
     @classmethod
     def fit(cls, train: Dataset, robust: bool) -> Self:
+        """Learn the codes from a member's training examples."""
         codes = dict(Encoder.fit(train.frame, train.features, bins=1, robust=robust).codes)
         # A value must look the same in every term, because the terms share their weights.
         for by_step in _series(train.features):
@@ -34,6 +35,7 @@ class Layout:
 
     @property
     def width(self) -> int:
+        """The number of columns of the matrix."""
         return self.encoder.width + 1
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
@@ -43,11 +45,13 @@ class Layout:
         return matrix
 
     def columns(self, features: Iterable[Feature]) -> list[int]:
+        """The positions of these features' columns."""
         positions = range(self.width)
         return [column for feature in features for column in positions[self.encoder.spans[feature.name]]]
 
     @property
     def branch_columns(self) -> list[list[int]]:
+        """The positions of each branch's columns."""
         return [
             self.columns(feature for feature in self.features if feature.branch == branch)
             for branch in branches_of(self.features)
@@ -66,11 +70,13 @@ class Layout:
         return terms[::-1] if oldest and terms[0] else []
 
     def to_settings(self) -> dict[str, Any]:
+        """The layout as values that JSON can hold."""
         features = [asdict(feature) for feature in self.features]
         return {"features": features, "encoder": self.encoder.to_settings(), "classes": self.classes}
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
+        """The layout that `to_settings` described."""
         features = tuple(Feature(**feature) for feature in settings["features"])
         return cls(features, Encoder.from_settings(settings["encoder"]), settings["classes"])
 

@@ -41,12 +41,16 @@ def seeded(seed: int) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Rows:
+    """Encoded examples and their labels."""
+
     inputs: Tensor  # (rows, width)
     labels: Tensor
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """How fast and for how long a network is trained."""
+
     rate: float
     # The L2 penalty, as Adam's weight decay.
     decay: float
@@ -61,17 +65,21 @@ class Network(nn.Module):
     """Maps (rows, width) to logits."""
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        """What training minimises on one batch."""
         return cross_entropy(self(inputs), labels)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """The weights, by name."""
         return {name: values.numpy() for name, values in self.state_dict().items()}
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take the weights that `to_arrays` gave, ready to predict."""
         self.load_state_dict({name: torch.tensor(values) for name, values in arrays.items()})
         self.eval()
 
     @torch.no_grad()
     def logits(self, matrix: np.ndarray) -> np.ndarray:
+        """The logits for an encoded matrix, shaped (rows, classes)."""
         return self(torch.from_numpy(matrix)).double().numpy()
 
 

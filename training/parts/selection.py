@@ -7,7 +7,7 @@ from scipy.stats.contingency import association, crosstab
 
 from training.data import Dataset, Feature
 from training.encoding import CategoryCode
-from training.sampling import sample
+from training.folds import sample
 
 LARGEST_CORRELATION = 0.65
 IMPORTANCE_KEPT = 0.99

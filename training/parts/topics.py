@@ -35,6 +35,7 @@ class TopicModel:
 
     @classmethod
     def fit(cls, texts: pd.Series, students: np.ndarray, count: int, seed: int) -> Self:
+        """Find `count` topics in the texts. `students` holds the writer of each."""
         written = pd.DataFrame({"student": students, "text": texts}).dropna().drop_duplicates()
         words = _common_words(written, seed)
         if not words:
@@ -97,6 +98,7 @@ class Topics:
 
     @property
     def features(self) -> tuple[Feature, ...]:
+        """The features after `transform`."""
         found: list[Feature] = []
         for feature in self.given:
             if feature.kind == "text":
@@ -112,6 +114,7 @@ class Topics:
         return [f"{text} (topic {topic + 1})" for topic in range(self.models[text].weights.shape[1])]
 
     def transform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame with each text column replaced by its topics' shares."""
         shares = [
             pd.DataFrame(model.shares(frame[name]), frame.index, self._names(name))
             for name, model in self.models.items()
@@ -119,12 +122,14 @@ class Topics:
         return pd.concat([frame.drop(columns=list(self.models)), *shares], axis=1)
 
     def save(self) -> Stored:
+        """Everything that `load` needs."""
         arrays = {str(position): model.weights for position, model in enumerate(self.models.values())}
         words = [[name, model.words] for name, model in self.models.items()]
         return Stored(arrays, {"given": [asdict(feature) for feature in self.given], "words": words})
 
     @classmethod
     def load(cls, stored: Stored) -> Self:
+        """The topics that `save` stored."""
         models = {
             name: TopicModel(words, stored.arrays[str(position)])
             for position, (name, words) in enumerate(stored.settings["words"])

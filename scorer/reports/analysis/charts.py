@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from scorer.reports.plots import COLOURS, GREY, plot
 from scorer.reports.shared import short
-from training.analysis.components import VARIANCE_KEPT, Components
+from training.analysis.associations import VARIANCE_KEPT, Components
 
 # Enough for the most branches that a config can have.
 BRANCH_COLOURS = (*COLOURS, "#8c564b", "#6a3d9a", "#b2df8a", "#f0e442", "#fb9a99")

@@ -12,10 +12,16 @@ from scorer.store.versions import load_model, read_versions
 from scorer.targets import Examples
 from scorer.targets.features import history_name
 from scorer.targets.training import TrainingExamples
-from training.analysis.associations import RedundantGroup, as_matrix, associations, redundant_groups
-from training.analysis.columns import Form
-from training.analysis.components import Components, principal_components
-from training.analysis.importance import global_importance
+from training.analysis.associations import (
+    Components,
+    Form,
+    RedundantGroup,
+    as_matrix,
+    associations,
+    principal_components,
+    redundant_groups,
+)
+from training.analysis.attribution import global_importance
 from training.data import Feature
 from training.families import steps_wanted
 from training.model import Model, fit_model

@@ -9,8 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from scorer.reports.plots import COLOURS, GREY, plot
 from scorer.reports.shared import short
-from training.comparison.figures import TITLES
-from training.comparison.trials import Result
+from training.comparison.trials import TITLES, Result
 
 
 @plot

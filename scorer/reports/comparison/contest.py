@@ -13,8 +13,7 @@ from scorer.records.snapshot import Records
 from scorer.reports import splits as past
 from scorer.reports.shared import missing_extra, tonights_examples
 from training.comparison.contenders import BASELINES, Contender, baseline_contender, family_contender
-from training.comparison.splits import Split, stratified_splits
-from training.comparison.trials import Result, evaluate
+from training.comparison.trials import Result, Split, evaluate, stratified_splits
 from training.data import Dataset
 from training.errors import TooLittleData
 from training.families import family_names

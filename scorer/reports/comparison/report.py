@@ -10,8 +10,7 @@ from scorer.reports.shared import decimal
 from scorer.reports.table import Table
 from scorer.terminal import say
 from scorer.wording import ABSENT
-from training.comparison.figures import TITLES
-from training.comparison.trials import Result
+from training.comparison.trials import TITLES, Result
 
 HEADLINE = ("log_loss", "auc", "accuracy", "macro_f1")
 AVERAGED = tuple(name for name in TITLES if name.startswith(("weighted", "macro")))

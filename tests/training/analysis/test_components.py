@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from training.analysis.components import principal_components
+from training.analysis.associations import principal_components
 
 
 def numbers(rows=500):

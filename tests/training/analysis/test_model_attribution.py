@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.training.planted import SOURCES, log_odds, planted
-from training.analysis.attribution import by_lime, by_shap
-from training.analysis.importance import global_importance
+from training.analysis.attribution import by_lime, by_shap, global_importance
 from training.model import fit_model
 from training.recipe import Recipe
 

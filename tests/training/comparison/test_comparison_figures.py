@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from training.comparison.figures import TITLES, by_class, confusion_matrix, measure
-from training.comparison.significance import paired_test
+from training.comparison.trials import TITLES, measure, paired_test
+from training.metrics import class_f1, confusion_matrix
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_figures_match_scikit_learn(weights):
     assert measure(labels, probabilities) == pytest.approx(expected)
     confusion = confusion_matrix(labels, probabilities)
     assert confusion.tolist() == metrics.confusion_matrix(labels, chosen).tolist()
-    assert by_class(confusion)["f1"] == pytest.approx(metrics.f1_score(labels, chosen, average=None))
+    assert class_f1(labels, probabilities) == pytest.approx(metrics.f1_score(labels, chosen, average=None))
 
 
 def test_a_test_set_of_one_class_has_no_auc():

@@ -5,11 +5,15 @@ import pandas as pd
 import pytest
 
 from tests.training.planted import planted
-from training.comparison.classifiers import CLASSIFIERS
-from training.comparison.contenders import BASELINES, NETWORKS, baseline_contender, family_contender
+from training.comparison.contenders import (
+    BASELINES,
+    CLASSIFIERS,
+    NETWORKS,
+    baseline_contender,
+    family_contender,
+)
 from training.comparison.networks import FAMILIES
-from training.comparison.splits import Split, stratified_splits
-from training.comparison.trials import evaluate
+from training.comparison.trials import Split, evaluate, stratified_splits
 from training.data import Feature
 from training.errors import TooLittleData
 from training.memberwise.layout import Layout

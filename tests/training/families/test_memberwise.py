@@ -7,9 +7,9 @@ import torch
 from tests.training.planted import planted
 from training.data import Dataset, Feature
 from training.families.mbdnn import MultiBranchNetwork
+from training.folds import sample_rows
 from training.memberwise.layers import MOST_FEATURE_STEPS, sequence
 from training.memberwise.layout import Layout
-from training.sampling import sample_rows
 
 
 def layout_of(columns, steps=None, robust=False):

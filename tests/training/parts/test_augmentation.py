@@ -11,7 +11,7 @@ from training.family import Job
 from training.members import plan_members
 from training.metrics import auc
 from training.model import fit_model
-from training.parts.augmentation import METHODS, augment, swarm
+from training.parts.augmentation import METHODS, augment, gan, swarm
 from training.recipe import Recipe
 
 
@@ -62,13 +62,20 @@ def test_the_default_family_takes_every_part_at_once():
     assert auc(unseen.labels == 0, fit_model(recipe, planted(400)).predict(unseen.frame)[:, 0]) > 0.82
 
 
-def test_the_swarm_beats_a_random_search_of_the_same_length():
-    def cost(position):
-        return np.abs(position - [0.2, 0.9, 0.6, 0.35]).sum()
-
-    found, random = [], []
-    for seed in range(10):
+@pytest.mark.parametrize(
+    ("tuna", "rounds", "searches", "share"), [(gan.TUNA, gan.ROUNDS, 100, 0.8), (10, 30, 10, 0.5)]
+)
+def test_the_swarm_beats_a_random_search_of_the_same_length(tuna, rounds, searches, share):
+    found, random, tried = [], [], []
+    for seed in range(searches):
         generator = np.random.default_rng(seed)
-        found.append(cost(swarm.minimise(cost, 4, tuna=10, rounds=30, generator=generator)))
-        random.append(min(map(cost, generator.random((300, 4)))))
-    assert np.mean(found) < np.mean(random) / 2
+        target = generator.random(4)
+
+        def cost(position, target=target):
+            tried.append(position)
+            return np.abs(position - target).sum()
+
+        found.append(np.abs(swarm.minimise(cost, 4, tuna, rounds, generator) - target).sum())
+        random.append(np.abs(generator.random((tuna * rounds, 4)) - target).sum(axis=1).min())
+    assert len(tried) == searches * tuna * rounds
+    assert np.mean(found) < share * np.mean(random)

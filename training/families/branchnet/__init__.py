@@ -67,7 +67,8 @@ class BranchNet(Family):
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         blocks = self._by_block(frame, lambda found, _, rows: found.scores()[:, rows])
-        return np.concatenate(blocks, axis=1, dtype=np.float64)
+        none = np.empty((len(self.weights.skip), 0, self.weights.skip.shape[1]))
+        return np.concatenate([none, *blocks], axis=1)
 
     def contributions(self, frame: pd.DataFrame, reference: Reference, sources: Sequence[str]) -> Attribution:
         shares = reference.weights

@@ -23,10 +23,10 @@ from training.families.fusion.classifiers import (
     Trees,
 )
 from training.family import Curve
+from training.folds import sample_rows
 from training.memberwise.family import Arrays, NetworkFamily, Predictor, nested, under
 from training.memberwise.layout import Layout
 from training.memberwise.training import Network, Rows, Schedule
-from training.sampling import sample_rows
 from training.scores import SMALLEST_PROBABILITY
 
 CLASSIFIERS: dict[str, Any] = {
@@ -45,6 +45,8 @@ QDA_SHRINKAGE = 0.1
 
 
 class Perceptron(Network):
+    """Three tanh layers of 6, 16 and 6 units."""
+
     def __init__(self, layout: Layout) -> None:
         super().__init__()
         self.layers = nn.Sequential(

@@ -1,4 +1,7 @@
-"""Fitted scikit-learn classifiers as plain arrays that predict the same without them."""
+"""Fitted scikit-learn classifiers as plain arrays that predict the same without them.
+
+Each class has `of`, which copies a fitted estimator, and `probabilities`, shaped (rows, classes).
+"""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,11 +14,13 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from training.memberwise.link import fit_link
+from training.memberwise.family import fit_link
 
 
 @dataclass(frozen=True)
 class NaiveBayes:
+    """Gaussian naive Bayes."""
+
     means: np.ndarray  # (classes, width)
     variances: np.ndarray
     priors: np.ndarray
@@ -31,6 +36,8 @@ class NaiveBayes:
 
 @dataclass(frozen=True)
 class LinearDiscriminant:
+    """Linear discriminant analysis."""
+
     weights: np.ndarray  # (classes, width)
     biases: np.ndarray
 
@@ -46,6 +53,8 @@ class LinearDiscriminant:
 
 @dataclass(frozen=True)
 class QuadraticDiscriminant:
+    """Quadratic discriminant analysis."""
+
     means: np.ndarray  # (classes, width)
     whiteners: np.ndarray  # (classes, width, width)
     biases: np.ndarray
@@ -124,6 +133,7 @@ class SupportVectors:
         )
 
     def margins(self, matrix: np.ndarray) -> np.ndarray:
+        """Each pair's margin, shaped (rows, pairs)."""
         rows = matrix.astype(np.float32)
         exponents = (2 * self.gamma * rows) @ self.vectors.T
         exponents -= self.gamma * np.einsum("ij,ij->i", self.vectors, self.vectors)

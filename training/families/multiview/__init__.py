@@ -12,12 +12,11 @@ from torch.nn.functional import cross_entropy
 from training.families.multiview.smvmed import fit_views
 from training.families.multiview.views import UNITS, RecursiveView, TemporalView
 from training.family import Curve
-from training.memberwise.family import Arrays, NetworkFamily
+from training.folds import sample_rows
+from training.memberwise.family import Arrays, NetworkFamily, fit_link
 from training.memberwise.layers import TERMS_READ
 from training.memberwise.layout import Layout
-from training.memberwise.link import fit_link
 from training.memberwise.training import Network, Rows, Schedule, train_network
-from training.sampling import sample_rows
 
 DROPOUT = 0.5
 NODE_LOSS_WEIGHT = 0.2
@@ -36,6 +35,7 @@ class Views(Network):
         self.node_head = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(UNITS, layout.classes))
 
     def extract(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Both views, each shaped (rows, UNITS)."""
         return self.temporal(inputs), self.recursive(inputs)[:, -1]
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -64,6 +64,8 @@ class MultiViewClassifier(Network):
 
 
 class Multiview(NetworkFamily):
+    """The family `multiview`. The views are trained first, and SMVMED is then fitted to them."""
+
     steps = TERMS_READ
     parts: ClassVar[Mapping[str, str]] = {"augmentation": "gan"}
     network = MultiViewClassifier

@@ -37,6 +37,7 @@ class Codec:
 
     @property
     def width(self) -> int:
+        """The length of a vector."""
         return self.vectors.shape[1]
 
     def split(self, vectors: Tensor) -> tuple[Tensor, Tensor]:

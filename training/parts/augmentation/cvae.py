@@ -18,6 +18,8 @@ RATE = 5e-3
 
 
 class Autoencoder(nn.Module):
+    """An encoder and a decoder that are both told the outcome."""
+
     def __init__(self, codec: Codec, classes: int) -> None:
         super().__init__()
         self.codec = codec
@@ -38,6 +40,7 @@ class Autoencoder(nn.Module):
 
     @torch.no_grad()
     def draw(self, outcomes: Tensor) -> Tensor:
+        """A new vector for each one-hot outcome."""
         outputs = self.decoder(torch.cat([torch.randn(len(outcomes), LATENT), outcomes], dim=1))
         centres, logits = self.codec.split(outputs)
         numbers = centres + torch.randn_like(centres) * self.log_deviation.exp()
@@ -45,6 +48,7 @@ class Autoencoder(nn.Module):
 
 
 def synthesise(train: Dataset, templates: Dataset, generator: np.random.Generator) -> pd.DataFrame:
+    """A new example for each template's outcome, from an autoencoder trained on `train`."""
     codec, classes = Codec(train), len(train.classes)
     outcomes = one_hot(torch.tensor(train.labels), classes).float()
     autoencoder = Autoencoder(codec, classes)

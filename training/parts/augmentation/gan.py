@@ -12,6 +12,7 @@ from torch.nn.functional import cross_entropy, mse_loss, one_hot, softplus
 
 from training.data import Dataset
 from training.memberwise.layers import dense
+from training.memberwise.training import seeded
 from training.parts.augmentation import swarm
 from training.parts.augmentation.codec import Codec
 
@@ -19,15 +20,17 @@ HIDDEN = 64
 LATENT = 16
 BATCH = 64
 WARM_UP_STEPS = 100
-TRIAL_STEPS = 10
+TRIAL_STEPS = 5
 FINAL_STEPS = 100
-TUNA = 4
-ROUNDS = 3
+# With much less than this the swarm does no better than as many random points.
+TUNA, ROUNDS = 8, 8
 ROWS_COMPARED = 400
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """The four settings that the swarm searches."""
+
     rate: float
     temperature: float
     # The weight of each network's own loss beside the adversarial one.
@@ -53,12 +56,15 @@ class Gan(nn.Module):
         self.reader = dense(width, HIDDEN, read)
 
     def generate(self, latent: Tensor, labels: Tensor) -> Tensor:
+        """Outputs for these latent vectors and outcomes, before any category is drawn."""
         return self.generator(_with_outcomes(latent, labels, self.classes))
 
     def own_loss(self, codec: Codec, real: Tensor, fake: Tensor, latent: Tensor, labels: Tensor) -> Tensor:
+        """What this kind of GAN minimises beside the adversarial loss."""
         raise NotImplementedError
 
     def learn(self, codec: Codec, labels: Tensor, tuning: Tuning, steps: int) -> None:
+        """Train on this many random batches."""
         making = [*self.generator.parameters(), *self.reader.parameters()]
         judging = list(self.discriminator.parameters())
         optimiser = torch.optim.Adam(self.parameters(), tuning.rate, betas=(0.5, 0.9), fused=True)
@@ -102,6 +108,7 @@ class SuccessGan(Gan):
 
 
 def synthesise(train: Dataset, templates: Dataset, generator: np.random.Generator) -> pd.DataFrame:
+    """A new example for each template's outcome, from two GANs trained on `train`."""
     codec, labels, classes = Codec(train), torch.tensor(train.labels), len(train.classes)
     compared = torch.randperm(len(train))[:ROWS_COMPARED]
     real = _with_outcomes(codec.vectors[compared], labels[compared], classes)
@@ -114,7 +121,9 @@ def synthesise(train: Dataset, templates: Dataset, generator: np.random.Generato
 
     def cost(position: np.ndarray) -> float:
         tuning = Tuning.at(position)
-        made = _draw(trained(warm, tuning, TRIAL_STEPS), codec, labels[compared], tuning)
+        # Every trial gets the same batches and noise, or the swarm would chase a lucky draw.
+        with seeded(torch.initial_seed()):
+            made = _draw(trained(warm, tuning, TRIAL_STEPS), codec, labels[compared], tuning)
         return energy_distance(real, _with_outcomes(made, labels[compared], classes))
 
     fresh = [DivergenceGan(codec.width, classes), SuccessGan(codec.width, classes)]

@@ -16,22 +16,22 @@ def minimise(
     rounds: int,
     generator: np.random.Generator,
 ) -> np.ndarray:
-    """The cheapest position found, after `tuna * rounds` calls of `cost`."""
+    """The cheapest position found, after `tuna * rounds` calls of `cost`. A tuna moves only if it gains."""
     school = generator.random((tuna, dimensions))
-    best, least = school[0].copy(), np.inf
-    for finished in range(1, rounds + 1):
-        for position in school:
-            if (found := cost(position)) < least:
-                best, least = position.copy(), found
+    costs = np.array([cost(position) for position in school])
+    for finished in range(1, rounds):
         for index, own in enumerate(school):
+            best = school[costs.argmin()]
             if generator.random() < RESTART_CHANCE:
                 moved = generator.random(dimensions)
             elif generator.random() < 0.5:
                 moved = _spiral(own, school[max(index - 1, 0)], best, finished / rounds, generator)
             else:
                 moved = _parabola(own, best, finished / rounds, generator)
-            school[index] = moved.clip(0, 1)
-    return best
+            moved = moved.clip(0, 1)
+            if (found := cost(moved)) < costs[index]:
+                school[index], costs[index] = moved, found
+    return school[costs.argmin()]
 
 
 def _spiral(

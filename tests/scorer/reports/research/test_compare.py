@@ -5,8 +5,7 @@ import pytest
 
 from scorer.errors import ScorerError
 from scorer.reports.comparison.contest import line_up, run_contest
-from training.comparison.classifiers import CLASSIFIERS
-from training.comparison.contenders import baseline_contender
+from training.comparison.contenders import CLASSIFIERS, baseline_contender
 
 
 def row_of(printed, name):
