@@ -23,7 +23,6 @@ PLAINER = {
 }
 SPECIAL: dict[Place, str] = {
     ("list", "capacity"): "should be a number of students, such as 150, or a share, such as 0.1.",
-    ("target", "kind"): 'should be "recorded" or "persistence".',
 }
 
 
@@ -121,6 +120,8 @@ def offer_setting(name: str, valid: Sequence[str]) -> str:
 
 
 def plain_words(fault: ErrorDetails, place: Place) -> str:
+    if fault["type"] == "union_tag_not_found":
+        return 'should be "recorded", "persistence", "courses" or "graduation".'
     if place[:1] == ("columns",) and place[2:] == ("reason",):
         return "should be true, false, or the reason's wording in quotation marks."
     message = re.sub(

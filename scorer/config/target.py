@@ -86,4 +86,24 @@ class PersistenceSettings(CalendarSettings):
     awards: bool = True
 
 
-TargetSettings = Annotated[RecordedSettings | PersistenceSettings, Field(discriminator="kind")]
+class CoursesSettings(CalendarSettings):
+    """At risk means failing, or withdrawing from, a course that is in progress."""
+
+    outcome_names: ClassVar[tuple[str, ...]] = ("not_passed", "passed")
+
+    kind: Literal["courses"]
+
+
+class GraduationSettings(CalendarSettings):
+    """At risk means no award within some terms of first enrolling."""
+
+    outcome_names: ClassVar[tuple[str, ...]] = ("not_graduated", "graduated")
+
+    kind: Literal["graduation"]
+    # How many required terms a student has, counting their first.
+    within: int = Field(ge=1, le=48)
+
+
+TargetSettings = Annotated[
+    RecordedSettings | PersistenceSettings | CoursesSettings | GraduationSettings, Field(discriminator="kind")
+]

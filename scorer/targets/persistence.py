@@ -16,6 +16,8 @@ DROPOUT, ENROLLED, GRADUATE = range(3)
 class PersistenceTarget(CalendarTarget):
     """At risk means neither enrolled nor graduated `horizon` required terms on."""
 
+    labels_rest_on = frozenset({"enrolments", "outcomes"})
+
     @property
     def settings(self) -> PersistenceSettings:
         """Its section of the config."""

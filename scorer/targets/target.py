@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,9 @@ class Checkpoint:
 @dataclass(frozen=True)
 class Target(ABC):
     """One question about students, as it stood on one date. Get one from `open_target`."""
+
+    # The kinds of record whose missing rows would turn into wrong labels.
+    labels_rest_on: ClassVar[frozenset[str]] = frozenset()
 
     records: Records
     # Its `target` holds this target's settings.
