@@ -1,11 +1,11 @@
 """Sets up the readers' three roles, and puts logins in them."""
 
 import re
-import secrets
 
 import psycopg
 from psycopg import sql
 
+from scorer.advising.passwords import new_password, set_password
 from scorer.errors import ScorerError
 from scorer.resources import resource_folder
 from scorer.store.connection import Connection
@@ -74,12 +74,9 @@ def create_login(connection: Connection, login: str) -> str | None:
         raise ScorerError(f"{login!r} cannot be a login: Postgres allows 1 to {NAME_BYTES} bytes.")
     if connection.execute("SELECT FROM pg_roles WHERE rolname = %s", [login]).rowcount:
         return None
-    password = secrets.token_urlsafe(15)
-    # Hashed here, so that the password reaches no server log.
-    verifier = connection.pgconn.encrypt_password(password.encode(), login.encode(), b"scram-sha-256")
-    connection.execute(
-        sql.SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(sql.Identifier(login), verifier.decode())
-    )
+    password = new_password()
+    connection.execute(sql.SQL("CREATE ROLE {} LOGIN").format(sql.Identifier(login)))
+    set_password(connection, login, password)
     return password
 
 

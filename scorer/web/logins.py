@@ -1,29 +1,33 @@
-"""Signs people in with their database login, and remembers for a while who is."""
+"""Connects to the database as a person, checks passwords, and limits guessing."""
 
 import re
 import secrets
 import threading
-import time
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psycopg
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
 
+from scorer.advising import queries
 from scorer.advising.grants import is_valid_login
+from scorer.advising.passwords import issued_at, set_password
 from scorer.errors import ScorerError
 from scorer.progress import log
 from scorer.store.connection import Connection, connect
+from scorer.store.queries import query
 
-IDLE_SECONDS = 30 * 60
-LONGEST_SECONDS = 8 * 60 * 60
-FAILURE_SECONDS = 15 * 60
+LOCKED_MINUTES = 15
+FAILURES_BY_LOGIN = RateLimitItemPerMinute(5, LOCKED_MINUTES, "login")
 # A whole office may share an address.
-FAILURES_ALLOWED = {"login": 5, "address": 50}
+FAILURES_BY_ADDRESS = RateLimitItemPerMinute(50, LOCKED_MINUTES, "address")
 BUSY = re.compile(r"FATAL: +(the database system is|sorry, too many|remaining connection slots)")
 
 
 class Refused(ScorerError):
-    """A sign-in that did not succeed."""
+    """A sign-in that did not succeed, with the HTTP status to answer."""
 
     def __init__(self, message: str, status: int = 401) -> None:
         super().__init__(message)
@@ -34,7 +38,7 @@ def wrong_login() -> Refused:
     return Refused("That login and password were not accepted.")
 
 
-def unchecked() -> Refused:
+def password_not_checked() -> Refused:
     return Refused(
         "The database server accepts a wrong password for this login, so it cannot be used here. "
         "Use a login for which the server checks passwords.",
@@ -43,7 +47,8 @@ def unchecked() -> Refused:
 
 
 def connect_as(url: str, login: str, password: str) -> Connection:
-    """Never falls back on the service's own credentials: an empty password would make libpq look for them."""
+    """Connects with a person's own password, or raises `Refused`."""
+    # An empty password would make libpq look for the service's own.
     if not (is_valid_login(login) and password):
         raise wrong_login()
     try:
@@ -52,7 +57,7 @@ def connect_as(url: str, login: str, password: str) -> Connection:
         raise (wrong_login() if was_turned_away(error) else unavailable()) from None
     if not connection.pgconn.used_password:
         connection.close()
-        raise unchecked()
+        raise password_not_checked()
     return connection
 
 
@@ -93,76 +98,102 @@ def check_server(url: str) -> None:
     )
 
 
-@dataclass
-class SignIn:
-    login: str
-    # Kept in memory alone. Each request connects with it, so a change of password or role holds at once.
-    password: str = field(repr=False)
-    began: float
-    last_used: float
-
-    def has_expired(self, now: float) -> bool:
-        return now - self.last_used > IDLE_SECONDS or now - self.began > LONGEST_SECONDS
+def connect_as_web_login(url: str) -> Connection:
+    """Connects with the URL's own login, which single sign-on uses to take people's roles."""
+    try:
+        return connect(url)
+    except ScorerError as error:
+        log.error("%s", error)
+        raise unavailable() from None
 
 
-class SignIns:
+@contextmanager
+def acting_as(url: str, login: str, password: str | None, reading: bool = True) -> Iterator[Connection]:
+    """One transaction with a person's rights. With no password, the web login takes the person's role.
+
+    Raises `Refused` if the person has been shut out. When `reading`, every query sees the same run.
+    """
+    connection = connect_as_web_login(url) if password is None else connect_as(url, login, password)
+    with connection, queries.snapshot(connection) if reading else connection.transaction():
+        if password is None:
+            take_role(connection, login)
+        [(current, enabled)] = connection.execute(query("people.caller")).fetchall()
+        if current != login:
+            raise Refused(
+                "The database treats this login as another user, so it cannot be used here. "
+                "Whoever runs this service should remove `user=` from PgBouncer's [databases].",
+                403,
+            )
+        if not enabled:
+            raise wrong_login()
+        yield connection
+
+
+def no_role() -> Refused:
+    return Refused("You have not been given a role here. Whoever runs this service can add you.", 403)
+
+
+def take_role(connection: Connection, login: str) -> None:
+    """Holds until the transaction ends, so a pooled connection never keeps it."""
+    try:
+        connection.execute("SELECT set_config('role', %s, true)", [login])
+    except (psycopg.errors.InsufficientPrivilege, psycopg.errors.InvalidParameterValue):
+        raise no_role() from None
+    if connection.execute(query("people.has_role")).fetchone() != (True,):
+        raise no_role()
+
+
+def change_password(url: str, login: str, old: str, new: str) -> None:
+    """Keeps the old password where the server does not go by the one that Postgres stores."""
+    with connect_as(url, login, old) as connection:
+        set_password(connection, login, new)
+        try:
+            connect_as(url, login, new).close()
+        except Refused as refusal:
+            set_password(connection, login, old)
+            if refusal.status == 503:
+                raise
+            raise Refused(
+                "Your password is kept elsewhere, such as in the college's directory, and cannot be "
+                "changed here. It is as it was.",
+                409,
+            ) from None
+
+
+class PasswordChecker:
+    """Tries passwords against the database, and stops when a login or an address has failed too often."""
+
     def __init__(self, url: str) -> None:
         self.url = url
-        self.clock = time.time
-        self._lock = threading.Lock()
-        self._open: dict[str, SignIn] = {}
-        self._failures: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self._failures = MovingWindowRateLimiter(MemoryStorage())
+        # Guesses at one login take turns, so that those sent together cannot outrun the limit.
+        self._turns = [threading.Lock() for _ in range(64)]
 
-    def begin(self, login: str, password: str, address: str) -> str:
-        """The token of a new sign-in."""
-        keys = ("login", login[:100]), ("address", address)
-        attempt = self._count_attempt(keys)
-        try:
-            connect_as(self.url, login, password).close()
-        except Refused as refusal:
-            if refusal.status == 503:
-                self._forgive(keys, attempt)
-            # Without the login, since people type passwords there by mistake.
-            log.warning("A sign-in from %s was refused.", address)
-            raise
+    def check(self, login: str, password: str, address: str) -> None:
+        """Raises `Refused` unless the password is this login's."""
+        login_key = login[:100]
+        with self._turns[hash(login_key) % len(self._turns)]:
+            if self._is_locked(login_key, password) or not self._failures.test(FAILURES_BY_ADDRESS, address):
+                raise Refused(
+                    f"Too many failed sign-ins. Try again in {LOCKED_MINUTES} minutes, "
+                    "or ask for your password to be reset.",
+                    429,
+                )
+            try:
+                with acting_as(self.url, login, password):
+                    pass
+            except Refused as refusal:
+                if refusal.status != 503:
+                    self._failures.hit(FAILURES_BY_LOGIN, login_key)
+                    self._failures.hit(FAILURES_BY_ADDRESS, address)
+                # Without the login, since people type passwords there by mistake.
+                log.warning("A sign-in from %s was refused.", address)
+                raise
+            self._failures.clear(FAILURES_BY_LOGIN, login_key)
         if accepts_wrong_password(self.url, user=login):
-            raise unchecked()
-        self._forgive(keys, attempt)
-        token = secrets.token_urlsafe()
-        with self._lock:
-            self._failures.pop(keys[0], None)
-            self._open[token] = SignIn(login, password, attempt, attempt)
-        log.info("%r signed in from %s.", login, address)
-        return token
+            raise password_not_checked()
 
-    def find(self, token: str) -> SignIn | None:
-        now = self.clock()
-        with self._lock:
-            self._open = {key: found for key, found in self._open.items() if not found.has_expired(now)}
-            if found := self._open.get(token):
-                found.last_used = now
-            return found
-
-    def end(self, token: str) -> None:
-        with self._lock:
-            self._open.pop(token, None)
-
-    def _count_attempt(self, keys: tuple[tuple[str, str], ...]) -> float:
-        """Counted as a failure beforehand, so that guesses sent together cannot outrun the limit."""
-        now = self.clock()
-        with self._lock:
-            for key, times in list(self._failures.items()):
-                times[:] = [moment for moment in times if now - moment < FAILURE_SECONDS]
-                if not times:
-                    del self._failures[key]
-            if any(len(self._failures.get(key, ())) >= FAILURES_ALLOWED[key[0]] for key in keys):
-                raise Refused(f"Too many failed sign-ins. Try again in {FAILURE_SECONDS // 60} minutes.", 429)
-            for key in keys:
-                self._failures[key].append(now)
-        return now
-
-    def _forgive(self, keys: tuple[tuple[str, str], ...], attempt: float) -> None:
-        with self._lock:
-            for key in keys:
-                if attempt in self._failures[key]:
-                    self._failures[key].remove(attempt)
+    def _is_locked(self, login: str, password: str) -> bool:
+        """A password that was issued since the failures began is let through: it is too long to guess."""
+        opens_at, remaining = self._failures.get_window_stats(FAILURES_BY_LOGIN, login)
+        return not remaining and issued_at(password) <= opens_at - FAILURES_BY_LOGIN.get_expiry()

@@ -1,5 +1,6 @@
 """Who gets in, and for how long."""
 
+import time
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -8,17 +9,17 @@ from psycopg import sql
 
 from scorer.store.connection import connect
 from scorer.store.migrate import migrate
-from scorer.web import logins
-from scorer.web.app import create_app
+from scorer.web import logins, sign_ins
+from scorer.web.app import OPEN_TO_ALL, create_app
 from tests.browsing import Visitor, csrf_token, serving
 from tests.commands import Cli
 from tests.servers import free_port, wait_until, with_parts
 
 
-def pass_time(visitor, seconds):
-    sign_ins = visitor.app.extensions["sign_ins"]
-    now = sign_ins.clock() + seconds
-    sign_ins.clock = lambda: now
+@pytest.fixture
+def pass_time(time_machine):
+    time_machine.move_to(time.time())
+    return time_machine.shift
 
 
 def is_in(visitor):
@@ -28,7 +29,7 @@ def is_in(visitor):
 def test_every_page_needs_a_sign_in_and_then_returns_to_it(office):
     visitor = office.browser()
     for rule in visitor.app.url_map.iter_rules():
-        if not rule.endpoint.startswith(("door.", "static")):
+        if rule.endpoint not in OPEN_TO_ALL and "GET" in rule.methods:
             assert visitor.get(rule.build({"kind": "csv"}, False)[1]).location == "/sign-in"
     assert visitor.get("/healthz").text == "ok\n"
     visitor.get("/student?id=0000001")
@@ -52,27 +53,28 @@ def test_wrong_credentials_all_get_one_answer(office, caplog, monkeypatch):
     assert not is_in(visitor) and "wrong-guess" not in caplog.text
 
 
-def test_failed_sign_ins_are_limited_by_login_and_by_address(office, monkeypatch):
-    monkeypatch.setitem(logins.FAILURES_ALLOWED, "address", 7)
+def test_failed_sign_ins_are_limited_by_login_and_by_address(office, monkeypatch, pass_time):
+    monkeypatch.setattr(logins.FAILURES_BY_ADDRESS, "amount", 7)
     login, password = office.staff.credentials("odd")
     visitor = office.browser()
     assert [visitor.sign_in(login, "wrong").status_code for _ in range(6)] == [401] * 5 + [429]
     assert visitor.sign_in(login, password).status_code == 429
     assert visitor.sign_in(*office.staff.credentials("even")).status_code == 303
     assert [visitor.sign_in(f"guess{number}", "wrong").status_code for number in range(3)] == [401, 401, 429]
-    pass_time(visitor, logins.FAILURE_SECONDS + 1)
+    pass_time(60 * logins.LOCKED_MINUTES + 1)
     assert visitor.sign_in(login, password).status_code == 303
 
 
-def test_a_sign_in_ends_when_idle_or_old(office):
+def test_a_sign_in_ends_when_idle_or_old(office, pass_time):
     visitor = office.browser("odd")
-    pass_time(visitor, logins.IDLE_SECONDS + 1)
+    pass_time(sign_ins.IDLE_SECONDS + 1)
     response = visitor.post("/student?id=0000001", action="contact", note="A long meeting")
-    assert response.status_code == 401 and "A long meeting" in response.text
+    assert response.status_code == 401 and "A long meeting" not in response.text
     assert visitor.sign_in(*office.staff.credentials("odd")).location == "/student?id=0000001"
+    assert "A long meeting" in visitor.get("/student?id=0000001").text
     answers = []
     for _ in range(17):
-        pass_time(visitor, 29 * 60)
+        pass_time(29 * 60)
         answers.append(is_in(visitor))
     assert answers == [True] * 16 + [False]
 
@@ -109,8 +111,9 @@ def test_a_form_needs_this_browsers_token(office):
         "password": password,
     }
     for token in ({}, {"csrf": ""}, {"csrf": "é"}, {"csrf": csrf_token(other.get("/sign-in").text)}):
-        for path in ("/student?id=0000001", "/sign-in", "/sign-out"):
+        for path in ("/student?id=0000001", "/sign-in", "/password"):
             assert visitor.client.post(path, data=form | token).status_code == 400
+    assert visitor.client.post("/sign-out", headers={"Sec-Fetch-Site": "same-site"}).status_code == 400
     assert is_in(visitor) and not office.ids("outreach")
 
 
