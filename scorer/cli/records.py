@@ -21,7 +21,12 @@ NAMES_SHOWN = 12
 
 @commands.command()
 def load(
-    kind: Annotated[str, typer.Argument(help="terms, students, enrolments, courses, outcomes or advisers.")],
+    kind: Annotated[
+        str,
+        typer.Argument(
+            help="terms, students, enrolments, courses, outcomes, advisers, activity or coursework."
+        ),
+    ],
     file: Annotated[Path | None, typer.Argument(help="CSV, TSV, gzip, XLSX or Parquet.")] = None,
     replace: Annotated[
         bool,

@@ -6,7 +6,9 @@ from pydantic import BeforeValidator, Field
 
 from scorer.config.section import Section
 
-RecordKind = Literal["terms", "students", "enrolments", "courses", "outcomes", "advisers"]
+RecordKind = Literal[
+    "terms", "students", "enrolments", "courses", "outcomes", "advisers", "activity", "coursework"
+]
 OutcomeKind = Literal["award", "withdrawn", "transfer", "excluded"]
 
 # One header, or several whose cells are joined by spaces, such as a year and a season.
@@ -34,6 +36,7 @@ class StudentsLayout(Section):
 class EnrolmentsLayout(Section):
     student_id: str = "student_id"
     term_code: Headers = ("term_code",)
+    registered_on: str = "registered_on"
 
 
 class Grade(Section):
@@ -48,6 +51,9 @@ class CoursesLayout(Section):
     course: Headers = ("course",)
     credits: str = "credits"
     grade: str = "grade"
+    added_on: str = "added_on"
+    dropped_on: str = "dropped_on"
+    # With neither this nor `pass_mark`, plain grades such as B+, Pass and Withdrawn are understood.
     grades: dict[str, Grade] = Field(default_factory=dict)
     # For grades that are marks: the lowest that passes. A mark is its own points.
     pass_mark: float | None = None
@@ -71,6 +77,31 @@ class AdvisersLayout(Section):
     adviser: str = "adviser"
 
 
+class ActivityLayout(Section):
+    student_id: str = "student_id"
+    occurred_on: str = "occurred_on"
+    kind: Headers = ("kind",)
+    term_code: Headers = ("term_code",)
+    course: Headers = ("course",)
+    amount: str = "amount"
+
+
+class CourseworkLayout(Section):
+    student_id: str = "student_id"
+    term_code: Headers = ("term_code",)
+    course: Headers = ("course",)
+    assignment: Headers = ("assignment",)
+    due_on: str = "due_on"
+    submitted_on: str = "submitted_on"
+    graded_on: str = "graded_on"
+    score: str = "score"
+    out_of: str = "out_of"
+    weight: str = "weight"
+    excused: str = "excused"
+    # Values that mean "no mark", besides an empty cell.
+    unknown: tuple[str, ...] = ()
+
+
 MonthAndDay = Annotated[str, Field(pattern=r"^\d\d-\d\d$")]
 
 
@@ -89,6 +120,8 @@ class Layouts(Section):
     courses: CoursesLayout = Field(default_factory=CoursesLayout)
     outcomes: OutcomesLayout = Field(default_factory=OutcomesLayout)
     advisers: AdvisersLayout = Field(default_factory=AdvisersLayout)
+    activity: ActivityLayout = Field(default_factory=ActivityLayout)
+    coursework: CourseworkLayout = Field(default_factory=CourseworkLayout)
     # For files with no calendar, whose term codes read like "2017-18 FALL".
     seasons: dict[str, Season] = Field(default_factory=dict)
     strip_leading_zeros: bool = False
@@ -105,6 +138,7 @@ class Source(Section):
     query: str | None = None
     # The environment variable with another database's URL. The config is stored, so it holds no password.
     url_variable: str | None = None
-    # Remove the rows that the source no longer has. Unset, it is true except for terms and students.
+    # Remove the rows that the source no longer has. Unset, it is true for all but
+    # terms, students and activity.
     replace: bool | None = None
     timeout_seconds: int = Field(1800, ge=1, le=86_400)

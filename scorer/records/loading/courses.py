@@ -9,18 +9,20 @@ from scorer.config import Config
 from scorer.config.columns import Rollup
 from scorer.config.records import Grade
 from scorer.config.spelling import value_key
-from scorer.errors import ScorerError
+from scorer.config.target import TERM_START
 from scorer.records.loading.attributes import NO_VALUE, number_cells
 from scorer.records.loading.categories import without_markers
+from scorer.records.loading.days import read_days
 from scorer.records.loading.keys import group_rows, read_joined, reject_conflicts
 from scorer.records.loading.numbers import read_numbers
 from scorer.records.loading.records import student_ids, term_codes
-from scorer.records.loading.removing import IN_STAGED_TERMS, KEYS, remove
+from scorer.records.loading.removing import IN_STAGED_TERMS, remove
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import Cells, Sheet, convert, is_null, recode
-from scorer.records.loading.writing import Rows, add_new, create_stage, merge, write_staged
+from scorer.records.loading.writing import KEYS, Rows, add_new, create_stage, merge, write_staged
 from scorer.store.connection import Connection
 
+DATES = ("added_on", "dropped_on")
 TOUCHED = sql.Identifier("pg_temp", "touched")
 
 # Audited courses are left out of every measure. Those of results are NULL until some grade is posted, and a
@@ -32,15 +34,33 @@ MEASURES: dict[Rollup, str] = {
     "gpa": "round(sum(credits * points) / nullif(sum(credits) FILTER (WHERE points IS NOT NULL), 0), 4)",
     "passed": "sum((result = 'passed')::int)",
     "failed": "sum((result = 'failed')::int)",
-    "withdrawn": "sum((result = 'withdrawn')::int)",
-    "incomplete": "sum((result = 'incomplete')::int) + sum((result IS NULL AND credits > 0)::int)",
+    "withdrawn": "sum((result = 'withdrawn')::int) + sum((result IS NULL AND dropped_on IS NOT NULL)::int)",
+    "incomplete": "sum((result = 'incomplete')::int) "
+    "+ sum((result IS NULL AND dropped_on IS NULL AND credits > 0)::int)",
 }
+# A course that was added during the term is no part of what was known at its start.
+AT_START = "FILTER (WHERE added_on IS NULL OR added_on <= starts_on)"
+MEASURES_AT_START: dict[Rollup, str] = {
+    "courses": f"count(course) {AT_START}",
+    "credits_attempted": f"coalesce(sum(credits) {AT_START}, 0)",
+}
+# Grades whose meaning is not in doubt. E is not among them: it passes in Europe, and fails in the US.
+PLAIN_GRADES = {
+    spelling: Grade.model_validate({"result": result})
+    for result, spellings in {
+        "passed": "A+,A,A-,B+,B,B-,C+,C,C-,D+,D,D-,P,S,CR,Pass,Passed,Merit,Distinction,Satisfactory",
+        "failed": "F,U,NC,NP,Fail,Failed,Not passed,not_passed,Unsatisfactory",
+        "withdrawn": "W,WD,WF,WP,Withdrawn,Withdrew,Withdraw,Withdrawal,Dropped",
+        "incomplete": "I,INC,Incomplete",
+        "audit": "AU,Audit",
+    }.items()
+    for spelling in spellings.split(",")
+}
+NOT_YET_GRADED = ("IP", "In progress")
 
 
 def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     layout = config.records.courses
-    if not any(column.rollup for column in config.columns.values()):
-        raise ScorerError("No column of the config has a `rollup`, so course rows would not be used.")
     ids, erased = student_ids(connection, sheet, layout.student_id, config)
     keys = {
         "student_id": ids,
@@ -57,12 +77,35 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
         columns |= read_grades(sheet, config)
     graded = ~is_null(columns["result"]) if "result" in columns else np.zeros(len(sheet), bool)
 
-    # A lab or a second major repeats a course. The row that counts is the graded one with the most credits.
-    rows, firsts = group_rows(list(keys.values()), ties=[amounts <= 0, ~graded, -amounts, is_null(cells)])
+    dates = read_days(sheet, [layout.added_on, layout.dropped_on], config)
+    columns |= {name: dates[getattr(layout, name)] for name in DATES if getattr(layout, name) in dates}
+    added, dropped = (
+        columns[name].cast(pa.int32()).fill_null(0).to_numpy()
+        if name in columns
+        else np.zeros(len(sheet), int)
+        for name in DATES
+    )
+
+    # A lab, a second major or a change of section repeats a course. The row that counts has credits, was not
+    # dropped and is graded. Of several such, it has the most credits.
+    ties = [amounts <= 0, dropped != 0, ~graded, -amounts, is_null(cells), -dropped, added]
+    rows, firsts = group_rows(list(keys.values()), ties)
+    if "added_on" in columns:
+        # The student has been in the course since the first of its rows.
+        since = np.full(len(sheet), np.iinfo(np.int32).max, np.int32)
+        np.minimum.at(since, firsts, added[rows])
+        columns["added_on"] = pa.array(
+            since, pa.date32(), mask=(since == 0) | (since == np.iinfo(np.int32).max)
+        )
     uncounted = np.zeros(len(sheet), bool)
     uncounted[firsts] = is_null(cells)[firsts]
     sheet.reject(uncounted, layout.credits, "is empty. Write 0 for a course with no credits.")
-    rivals = (rows != firsts) & graded[rows] & (amounts[rows] > 0)
+    rivals = (
+        (rows != firsts)
+        & graded[rows]
+        & (amounts[rows] > 0)
+        & ((dropped[rows] != 0) == (dropped[firsts] != 0))
+    )
     if rivals.any():
         meanings = pc.binary_join_element_wise(
             columns["result"].dictionary_decode(), columns["points"].cast(pa.string()).fill_null(""), " "
@@ -75,8 +118,11 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
 
 def read_grades(sheet: Sheet, config: Config) -> dict[str, pa.Array]:
     layout = config.records.courses
-    by_key = {value_key(spelling): grade for spelling, grade in layout.grades.items()}
-    cells = without_markers(sheet.columns[layout.grade], NO_VALUE)
+    plain = not layout.grades and layout.pass_mark is None
+    by_key = {
+        value_key(spelling): grade for spelling, grade in (PLAIN_GRADES if plain else layout.grades).items()
+    }
+    cells = without_markers(sheet.columns[layout.grade], NO_VALUE + (NOT_YET_GRADED if plain else ()))
     grades = [by_key.get(value_key(text)) for text in cells.dictionary.to_pylist()]
     meanings = {
         "result": recode(cells, [grade and grade.result for grade in grades]),
@@ -84,6 +130,10 @@ def read_grades(sheet: Sheet, config: Config) -> dict[str, pa.Array]:
     }
     if layout.pass_mark is None:
         problem = "is not in the grade map. Add it to records.courses.grades."
+        if plain:
+            problem = (
+                "has no certain meaning. Set records.courses.grades, or for marks records.courses.pass_mark."
+            )
         sheet.reject_values(cells, [grade is None for grade in grades], layout.grade, problem)
         return meanings
     return with_marks(sheet, config, cells, grades, meanings)
@@ -122,8 +172,9 @@ def write_courses(connection: Connection, config: Config, rows: Rows, replace: b
         report.removed = remove(connection, "courses", IN_STAGED_TERMS)
         enrolments.removed = remove_emptied_enrolments(connection, config)
     touched, changed = roll_up(connection, config)
-    enrolments.changed, enrolments.unchanged = changed - enrolments.added, touched - changed
-    report.implied.append(enrolments)
+    enrolments.changed, enrolments.unchanged = max(changed - enrolments.added, 0), touched - changed
+    if touched or enrolments.written:
+        report.implied.append(enrolments)
     return report
 
 
@@ -140,7 +191,7 @@ def widen_to_whole_terms(connection: Connection) -> None:
 
 def remove_emptied_enrolments(connection: Connection, config: Config) -> int:
     """An enrolment goes with its last course, unless enrolments have a file of their own."""
-    if not all(column.rollup for column in config.columns_of("enrolments").values()):
+    if {bool(column.rollup) for column in config.columns_of("enrolments").values()} != {True}:
         return 0
     return connection.execute(
         """
@@ -156,16 +207,22 @@ def remove_emptied_enrolments(connection: Connection, config: Config) -> int:
 def roll_up(connection: Connection, config: Config) -> tuple[int, int]:
     """How many enrolments were rolled up, and how many of them changed."""
     columns = config.columns_of("enrolments")
-    measures = sql.SQL(", ").join(
-        sql.SQL("{}::text, {}").format(name, sql.SQL(MEASURES[column.rollup]))
+    formulas = {
+        name: (MEASURES_AT_START if config.is_known(name, TERM_START) else MEASURES)[column.rollup]
         for name, column in columns.items()
         if column.rollup
+    }
+    if not formulas:
+        return 0, 0
+    measures = sql.SQL(", ").join(
+        sql.SQL("{}::text, {}").format(name, sql.SQL(each)) for name, each in formulas.items()
     )
     totals = sql.SQL(
         """
         SELECT student_id, term_code, jsonb_strip_nulls(jsonb_build_object({})) AS attributes
         FROM pg_temp.touched
         JOIN scorer.enrolments USING (student_id, term_code)
+        JOIN scorer.terms USING (term_code)
         LEFT JOIN (SELECT * FROM scorer.courses WHERE result IS DISTINCT FROM 'audit') AS taken
             USING (student_id, term_code)
         GROUP BY student_id, term_code

@@ -27,9 +27,9 @@ def undress(code: str) -> str | None:
     return (found[found.lastindex or 0].strip() or None) if found else code
 
 
-def read_code(sheet: Sheet, name: str) -> Cells:
+def read_code(sheet: Sheet, name: str, may_be_empty: bool = False) -> Cells:
     sheet.columns[name] = convert(sheet.columns[name], undress, r"^[=']|\.0$")
-    cells = require(sheet, name)
+    cells = sheet.columns[name] if may_be_empty else require(sheet, name)
     problems = {
         "was rounded by a spreadsheet. Export the column again, as text.": ROUNDED_BY_SPREADSHEET,
         "holds a line break or another control character.": r"[\x00-\x1f\x7f]",
@@ -40,15 +40,15 @@ def read_code(sheet: Sheet, name: str) -> Cells:
     return cells
 
 
-def read_ids(sheet: Sheet, name: str, config: Config) -> Cells:
-    ids = read_code(sheet, name)
+def read_ids(sheet: Sheet, name: str, config: Config, may_be_empty: bool = False) -> Cells:
+    ids = read_code(sheet, name, may_be_empty)
     grouped = pc.match_substring_regex(ids.dictionary, r"^[1-9][0-9]{0,2}(,[0-9]{3})+$")
     sheet.reject_values(ids, grouped, name, "has thousands marks. Export the column again, as text.")
     return convert(ids, lambda code: code.lstrip("0") or "0") if config.records.strip_leading_zeros else ids
 
 
-def read_joined(sheet: Sheet, names: Sequence[str]) -> Cells:
-    parts = [read_code(sheet, name) for name in names]
+def read_joined(sheet: Sheet, names: Sequence[str], may_be_empty: bool = False) -> Cells:
+    parts = [read_code(sheet, name, may_be_empty) for name in names]
     if len(parts) > 1:
         parts = [encode(pc.binary_join_element_wise(*(part.dictionary_decode() for part in parts), " "))]
     return convert(parts[0], lambda code: " ".join(code.split()))

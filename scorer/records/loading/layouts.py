@@ -23,6 +23,25 @@ def check_kind(config: Config, kind: str) -> None:
         )
 
 
+def replaces_by_default(kind: str) -> bool:
+    """Whether a source removes what it no longer has. An LMS serves only its recent logs."""
+    return kind not in ("terms", "students", "activity")
+
+
+def seldom_given(config: Config) -> set[str]:
+    """The optional columns whose absence is not worth a word in the report."""
+    layouts = config.records
+    courses, work = layouts.courses, layouts.coursework
+    return {
+        layouts.enrolments.registered_on,
+        courses.added_on,
+        courses.dropped_on,
+        work.out_of,
+        work.weight,
+        work.excused,
+    }
+
+
 def own_columns(config: Config, record: str) -> tuple[tuple[str, ...], ...]:
     """By checkpoint. Those of a checkpoint that nobody has reached may be absent."""
     names = [name for name, column in config.columns_of(record).items() if not column.rollup]
@@ -45,15 +64,29 @@ def wanted_columns(config: Config, kind: str) -> Wanted:
         case "enrolments":
             first, *later = own_columns(config, kind)
             enrolments = layouts.enrolments
-            return Wanted((enrolments.student_id, *enrolments.term_code, *first), tuple(later))
+            return Wanted(
+                (enrolments.student_id, *enrolments.term_code, *first), (*later, (enrolments.registered_on,))
+            )
         case "courses":
             courses = layouts.courses
             keys = (courses.student_id, *courses.term_code, *courses.course)
-            return Wanted((*keys, courses.credits), ((courses.grade,),))
+            return Wanted(
+                (*keys, courses.credits), ((courses.grade,), (courses.added_on,), (courses.dropped_on,))
+            )
         case "outcomes" if outcomes.years_to_award:
             return Wanted((outcomes.student_id, *outcomes.term_code, *outcomes.years_to_award))
         case "outcomes":
             return outcome_columns(config)
+        case "activity":
+            log = layouts.activity
+            return Wanted(
+                (log.student_id, log.occurred_on, *log.kind), (log.term_code, log.course, (log.amount,))
+            )
+        case "coursework":
+            work = layouts.coursework
+            keys = (work.student_id, *work.term_code, *work.course, *work.assignment)
+            values = (work.due_on, work.submitted_on, work.graded_on, work.score)
+            return Wanted((*keys, *values), ((work.out_of,), (work.weight,), (work.excused,)))
         case _:
             advisers = layouts.advisers
             aliases = {advisers.student_id: (layouts.students.student_id,)}

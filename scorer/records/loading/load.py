@@ -1,8 +1,9 @@
 """One load, from a sheet to the database, in one transaction."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -12,8 +13,10 @@ from scorer.config import Config
 from scorer.errors import ScorerError
 from scorer.progress import Progress, step
 from scorer.records.loading import courses, nominal, records
+from scorer.records.loading.activity import load_activity
 from scorer.records.loading.files import read_file
-from scorer.records.loading.layouts import wanted_columns
+from scorer.records.loading.layouts import seldom_given, wanted_columns
+from scorer.records.loading.lms import coursework_rows
 from scorer.records.loading.removing import remove_others, remove_outcomes_of_source, remove_unassigned
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import Sheet
@@ -107,7 +110,7 @@ def loading(connection: Connection, config: Config, dry_run: bool = False) -> It
     """Other loads and erasures wait for this transaction, so what it checks stays true. Readers do not."""
     with connection.transaction(force_rollback=dry_run):
         connection.execute("LOCK scorer.students IN SHARE ROW EXCLUSIVE MODE")
-        connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
+        connection.execute("SET LOCAL jit = off; SET LOCAL datestyle = ISO; SET LOCAL work_mem = '64MB'")
         check_same_origin(connection, config.demo)
         yield
 
@@ -116,19 +119,30 @@ def load_sheet(
     connection: Connection,
     config: Config,
     kind: str,
-    sheet: Sheet,
+    sheet: Sheet | Iterable[Sheet],
     replace: bool = False,
     from_source: bool = False,
     progress: Progress = lambda _share: None,
 ) -> LoadReport:
-    if not len(sheet) and not sheet.fault_count and kind != "outcomes":
+    """Loads a sheet inside `loading`. Activity may come as several, which are batches of one log."""
+    if kind == "activity" or not isinstance(sheet, Sheet):
+        batches = iter([sheet] if isinstance(sheet, Sheet) else sheet)
+        first = next(batches)
+        report = load_activity(connection, config, chain([first], batches), replace, from_source, progress)
+        report.ignored = first.ignored
+        return report
+    may_be_empty = kind == "outcomes" or (kind == "coursework" and from_source)
+    if not len(sheet) and not sheet.fault_count and not may_be_empty:
         raise ScorerError(f"{sheet.origin} has a header and no rows.")
     implied = []
     if calendar := nominal.calendar_for(connection, config, kind, sheet):
         implied.append(load_sheet(connection, config, "terms", calendar))
     awards_in_years = bool(config.records.outcomes.years_to_award)
-    check = nominal.award_rows if kind == "outcomes" and awards_in_years else CHECKS[kind]
-    rows = check(connection, sheet, config)
+    if kind == "coursework":
+        rows = coursework_rows(connection, sheet, config, from_source)
+    else:
+        check = nominal.award_rows if kind == "outcomes" and awards_in_years else CHECKS[kind]
+        rows = check(connection, sheet, config)
     sheet.raise_faults()
 
     if kind == "enrolments" and are_of_new_terms(connection, rows):
@@ -144,7 +158,7 @@ def load_sheet(
     if kind == "outcomes" and outcomes.kind in optional and outcomes.kind not in sheet.columns:
         optional.remove(outcomes.kind)
         report.assumed_kind = outcomes.default_kind
-    report.absent = tuple(name for name in optional if name not in sheet.columns)
+    report.absent = tuple(name for name in optional if name not in {*sheet.columns, *seldom_given(config)})
     report.ignored = sheet.ignored
     if not config.records.encoding and not (sheet.encoding or "utf").startswith("utf"):
         report.guessed_encoding = sheet.encoding

@@ -14,15 +14,17 @@ from scorer.config.target import RecordedSettings
 from scorer.records.loading.attributes import NO_NUMBER, number_cells, read_attributes, read_text
 from scorer.records.loading.categories import YES_NO, choose, one_spelling, reformatted, without_markers
 from scorer.records.loading.dates import read_dates
+from scorer.records.loading.days import read_days
+from scorer.records.loading.ids import Roster
 from scorer.records.loading.keys import distinct_rows, match_stored, one_case, read_ids, read_joined, require
 from scorer.records.loading.numbers import read_numbers
 from scorer.records.loading.sheet import Cells, Fault, Sheet, encode, rows_with
 from scorer.records.loading.stored import stored_ids, stored_terms
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
-from scorer.store.erasures import erased_among
 
 MANY_REFORMATTED = 5
+NOT_IN_CALENDAR = "is not in the calendar. Add the term to the terms file, and load that first."
 FILE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
 OUTCOME_KINDS: dict[str, str] = {kind: kind for kind in get_args(OutcomeKind)}
 
@@ -50,20 +52,14 @@ def student_ids(
 ) -> tuple[Cells, np.ndarray]:
     """Each row's id, and whether its student was erased."""
     ids = read_ids(sheet, name, config) if name in sheet.columns else numbered_ids(sheet)
-    # Only a hash of an erased id is kept, so to match it in another case, the likely spellings are tried.
-    spellings = (
-        spelling
-        for code in ids.dictionary.to_pylist()
-        for spelling in (code, code.upper(), code.lower(), code.capitalize())
-    )
-    erased = erased_among(connection, spellings)
-    problem = "is not among the students. Load the students first, and check for lost leading zeros."
     # Among students, ids that differ in case are told apart, since nothing shows that they are one.
+    matched = Roster(connection).match(ids, any_case=not may_be_new)
     if may_be_new:
         reject_reformatted(connection, sheet, name, ids)
     else:
-        ids = match_stored(sheet, name, ids, [*stored_ids(connection), *erased], problem)
-    return ids, rows_with(ids, pc.is_in(ids.dictionary, pa.array(erased, pa.string())))
+        problem = "is not among the students. Load the students first, and check for lost leading zeros."
+        sheet.reject(matched.unknown, name, problem, matched.ids)
+    return matched.ids, matched.erased
 
 
 def reject_reformatted(connection: Connection, sheet: Sheet, name: str, ids: Cells) -> None:
@@ -76,8 +72,9 @@ def reject_reformatted(connection: Connection, sheet: Sheet, name: str, ids: Cel
 
 
 def term_codes(connection: Connection, sheet: Sheet, names: tuple[str, ...]) -> Cells:
-    problem = "is not in the calendar. Add the term to the terms file, and load that first."
-    return match_stored(sheet, names[-1], read_joined(sheet, names), stored_terms(connection), problem)
+    return match_stored(
+        sheet, names[-1], read_joined(sheet, names), stored_terms(connection), NOT_IN_CALENDAR
+    )
 
 
 def term_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
@@ -143,9 +140,11 @@ def enrolment_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows
     ids, erased = student_ids(connection, sheet, layout.student_id, config)
     keys = {"student_id": ids, "term_code": term_codes(connection, sheet, layout.term_code)}
     attributes = read_attributes(connection, sheet, config, "enrolments")
-    rows = distinct_rows(sheet, list(keys.values()), attributes, "student and term")
+    dates = read_days(sheet, [layout.registered_on], config)
+    columns = {"registered_on": dates[layout.registered_on]} if dates else {}
+    rows = distinct_rows(sheet, list(keys.values()), attributes | dates, "student and term")
     kept = tuple(name for name in config.columns_of("enrolments") if name not in attributes)
-    return Rows("enrolments", keys, {}, rows, attributes, kept).without(erased)
+    return Rows("enrolments", keys, columns, rows, attributes, kept).without(erased)
 
 
 def outcome_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:

@@ -4,17 +4,9 @@ from psycopg import sql
 
 from scorer.config import Config
 from scorer.records.loading.sheet import Sheet
-from scorer.records.loading.writing import STAGED, same_key, table_of
+from scorer.records.loading.writing import KEYS, STAGED, same_key, table_of
 from scorer.store.connection import Connection
 
-KEYS = {
-    "terms": ["term_code"],
-    "students": ["student_id"],
-    "enrolments": ["student_id", "term_code"],
-    "courses": ["student_id", "term_code", "course"],
-    "outcomes": ["student_id", "term_code", "kind"],
-    "advisers": ["student_id"],
-}
 IN_STAGED_TERMS = sql.SQL("term_code IN (SELECT DISTINCT term_code FROM pg_temp.staged)")
 
 

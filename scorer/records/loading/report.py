@@ -14,6 +14,8 @@ class LoadReport:
     repeated: int = 0
     # Rows of erased students, which were skipped.
     erased: int = 0
+    # Other rows that were skipped, counted by the reason.
+    skipped: dict[str, int] = field(default_factory=dict)
     # The config's columns that the file lacks, and the file's that the config does not name.
     absent: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
@@ -35,6 +37,6 @@ class LoadReport:
             "removed": self.removed,
             "repeated and kept once": self.repeated,
             "of erased students skipped": self.erased,
-        }
+        } | {f"{why} skipped": count for why, count in self.skipped.items()}
         counts += [f"{count:,} {what}" for what, count in rare.items() if count]
         return f"{self.kind}: {', '.join(counts)}"

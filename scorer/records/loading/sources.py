@@ -15,7 +15,7 @@ from scorer.errors import ScorerError
 from scorer.progress import log, step
 from scorer.records.loading.files import read_file
 from scorer.records.loading.headers import Wanted, match_headers
-from scorer.records.loading.layouts import KINDS, wanted_columns
+from scorer.records.loading.layouts import KINDS, replaces_by_default, wanted_columns
 from scorer.records.loading.load import load_sheet, loading
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import BadRecords, Sheet
@@ -51,7 +51,7 @@ def load_sources(connection: Connection, config: Config, dry_run: bool = False) 
         for kind in KINDS:
             if kind in sheets:
                 replace = config.sources[kind].replace
-                replace = kind not in ("terms", "students") if replace is None else replace
+                replace = replaces_by_default(kind) if replace is None else replace
                 report = load_sheet(connection, config, kind, sheets.pop(kind), replace, from_source=True)
                 reports.append(report)
     return reports

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import psycopg
@@ -16,6 +16,16 @@ from scorer.records.loading.sheet import Cells
 from scorer.store.bulk import copy_in
 from scorer.store.connection import Connection
 
+KEYS = {
+    "terms": ["term_code"],
+    "students": ["student_id"],
+    "enrolments": ["student_id", "term_code"],
+    "courses": ["student_id", "term_code", "course"],
+    "outcomes": ["student_id", "term_code", "kind"],
+    "advisers": ["student_id"],
+    "activity": ["student_id", "term_code", "course", "kind"],
+    "coursework": ["student_id", "term_code", "course", "assignment"],
+}
 STAGED = sql.Identifier("pg_temp", "staged")
 BLOCK_ROWS = 50_000
 ANALYSE_FROM_ROWS = 1_000
@@ -35,6 +45,7 @@ class Rows:
     kept: tuple[str, ...] = ()
     repeated: int = 0
     erased: int = 0
+    skipped: dict[str, int] = field(default_factory=dict)
 
     @property
     def value_names(self) -> list[str]:
@@ -191,4 +202,12 @@ def keys_checked_at_once(connection: Connection, table: str, new_rows: int) -> I
 def write_staged(connection: Connection, rows: Rows) -> LoadReport:
     added, changed = merge(connection, rows.table, list(rows.keys), rows.value_names, rows.kept)
     unchanged = len(rows.chosen) - added - changed
-    return LoadReport(rows.table, added, changed, unchanged, repeated=rows.repeated, erased=rows.erased)
+    return LoadReport(
+        rows.table,
+        added,
+        changed,
+        unchanged,
+        repeated=rows.repeated,
+        erased=rows.erased,
+        skipped=rows.skipped,
+    )
