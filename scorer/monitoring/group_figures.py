@@ -7,7 +7,7 @@ from math import sqrt
 import numpy as np
 from scipy.special import ndtr
 
-from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.statistics import Z_95, Estimate, fisher_greater, wilson
 
 SHARE_LISTED, PRECISION, CALIBRATION, AUC = "share_listed", "precision", "calibration", "auc"

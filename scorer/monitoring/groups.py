@@ -1,4 +1,4 @@
-"""Sorts students into protected groups, so that no group under 10 shows or can be worked out."""
+"""Sorts students into protected groups, pooling those that the disclosure rule leaves unnamed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from scorer.config.columns import Column
+from scorer.disclosure import SMALLEST_GROUP, unnamed, unnamed_cells
 from scorer.targets import Examples
 
-SMALLEST_GROUP = 10
 MOST_GROUPS = 20
 NOT_KNOWN, SMALL_GROUPS, HIDDEN = "(not known)", "(smaller groups)", "(hidden)"
 # A protected number with no more values than this is a code, and each value is a group.
@@ -51,19 +51,21 @@ def _of_column(examples: Examples, name: str) -> Grouping:
     codes = np.where(codes < 0, len(names) - 1, codes)
 
     sizes = np.bincount(codes, minlength=len(names))
-    by_size = np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
-    shown = np.sort(by_size[sizes[by_size] >= SMALLEST_GROUP])
-    names, others = [names[code] for code in shown], len(codes) - sizes[shown].sum()
+    beyond_most = np.argsort(np.argsort(-sizes, kind="stable")) >= MOST_GROUPS
+    # A few students change the largest group's figures least.
+    pooled = unnamed(sizes, beyond_most, host=np.argmax)
+    hosts = np.flatnonzero(pooled & (sizes >= SMALLEST_GROUP) & ~beyond_most)
+    shown = np.union1d(np.flatnonzero((sizes > 0) & ~pooled), hosts)
+    names = [names[code] + " and smaller groups" * (code in hosts) for code in shown]
     destination = np.full(len(sizes), NO_GROUP)
-    if others >= SMALLEST_GROUP:
-        destination[:] = len(names)
-        names.append(SMALL_GROUPS)
-    elif others and names:
-        # Left out, they would be the difference from the total. They change the largest group least.
-        destination[:] = largest = np.argmax(sizes[shown])
-        names[largest] += " and smaller groups"
     destination[shown] = np.arange(len(shown))
-    return Grouping(name, names, destination[codes], 0 < others < SMALLEST_GROUP)
+    too_few = 0 < sizes[pooled].sum() < SMALLEST_GROUP
+    if len(hosts):
+        destination[pooled] = destination[hosts[0]]
+    elif pooled.any() and not too_few:
+        destination[pooled] = len(names)
+        names.append(SMALL_GROUPS)
+    return Grouping(name, names, destination[codes], bool(too_few or len(hosts)))
 
 
 def _categories(values: pd.Series, column: Column) -> tuple[np.ndarray, list[str]]:
@@ -102,34 +104,8 @@ def _of_pair(first: Grouping, second: Grouping) -> Grouping:
     shape = len(first.names), len(second.names)
     cells = np.ravel_multi_index((first.codes, second.codes), shape)
     sizes = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-    hidden = cells_to_hide(sizes)
+    hidden = unnamed_cells(sizes)
     shown = (sizes > 0) & ~hidden
     names = [f"{first.names[row]} & {second.names[column]}" for row, column in np.argwhere(shown)]
     codes = np.where(shown.ravel(), np.cumsum(shown) - 1, NO_GROUP)[cells]
     return Grouping(attribute, names, codes, bool(hidden.any()))
-
-
-def cells_to_hide(sizes: np.ndarray) -> np.ndarray:
-    """The cells under 10, and enough others that no sum of totals and shown cells reveals under 10.
-
-    Such a sum sets some rows and columns against the others, and reveals the hidden cells between the two
-    sides. So rows and columns that 10 hidden students join are merged, until no hidden cell lies between.
-    """
-    hidden = (sizes > 0) & (sizes < SMALLEST_GROUP)
-    # The side that each cell's row is on, and its column.
-    rows, columns = np.mgrid[: len(sizes), len(sizes) : sum(sizes.shape)]
-    while (between := hidden & (rows != columns)).any():
-        joined = np.zeros((sum(sizes.shape),) * 2, dtype=int)
-        np.add.at(joined, (rows[between], columns[between]), sizes[between])
-        joined += joined.T
-        if joined.max() >= SMALLEST_GROUP:
-            kept, merged = np.unravel_index(joined.argmax(), joined.shape)
-            rows[rows == merged], columns[columns == merged] = kept, kept
-            continue
-        exposed = np.union1d(rows[between], columns[between])
-        touching = np.isin(rows, exposed).astype(int) + np.isin(columns, exposed)
-        spare = np.flatnonzero(~hidden & (sizes > 0) & (rows != columns) & (touching > 0))
-        if not len(spare):
-            return sizes > 0
-        hidden.flat[min(spare, key=lambda cell: (-touching.flat[cell], sizes.flat[cell]))] = True
-    return hidden

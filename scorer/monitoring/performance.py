@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.findings import Status, status_of
 from scorer.monitoring.group_figures import LEAST_STUDENTS
-from scorer.monitoring.groups import SMALLEST_GROUP
 from scorer.monitoring.published import ScoredExamples
 from scorer.targets.examples import AT_RISK
 from training import metrics

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from scorer.config.columns import Column
-from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.statistics import angle, compare_counts, fisher_greater, quantile_bins
 
 SHIFT, CATEGORY_SHIFT, MEAN_SHIFT = "shift", "category_shift", "mean_shift"

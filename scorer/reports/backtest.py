@@ -8,8 +8,8 @@ from functools import partial
 import pandas as pd
 
 from scorer.config import Config
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.errors import ScorerError
-from scorer.monitoring.groups import SMALLEST_GROUP
 from scorer.progress import log, step
 from scorer.records.snapshot import Records
 from scorer.reports.figures import Evaluation, evaluate, past_capacity, tabulate

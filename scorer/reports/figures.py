@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from scorer.config import Config
-from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.reports.intervals import auc_estimate, mean_estimate, share_estimate
 from scorer.reports.splits import class_positions
 from scorer.scoring.listing import cut_list

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scorer.monitoring.groups import SMALLEST_GROUP
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.reports.table import Table
 from scorer.targets import Examples, Target
 from scorer.targets.examples import AT_RISK, OPEN, WHY_UNLABELLED
