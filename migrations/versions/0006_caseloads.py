@@ -1,12 +1,79 @@
-"""Contacts' outcomes."""
+"""Contacts' outcomes, follow-ups and striking out; unbroken stays on the list; names for searching."""
+
+from alembic import op
 
 revision = "0006"
 down_revision = "0005"
 
+AUTHOR = "CASE WHEN pg_has_role(SESSION_USER, CURRENT_USER, 'USAGE') THEN SESSION_USER ELSE CURRENT_USER END"
+
+CONTACTS = f"""
+ALTER TABLE scorer.outreach
+    ADD outcome text,
+    ADD follow_up_on date,
+    ADD struck_at timestamptz,
+    ADD struck_by text,
+    ADD struck_because text,
+    ADD entry_key varchar(100),
+    ALTER author SET DEFAULT {AUTHOR},
+    ADD CONSTRAINT outreach_outcome_check
+        CHECK (outcome IN ('reached', 'referred', 'declined', 'no_answer', 'left_message', 'wrong_details')),
+    ADD CONSTRAINT outreach_follow_up_on_check CHECK (follow_up_on - contacted_on BETWEEN 0 AND 731),
+    ADD CONSTRAINT outreach_struck_check CHECK (num_nulls(struck_at, struck_by, struck_because) IN (0, 3)),
+    ADD CONSTRAINT outreach_struck_because_check
+        CHECK (length(trim(struck_because)) > 0 AND length(struck_because) <= 4000),
+    ADD UNIQUE (entry_key);
+CREATE INDEX outreach_follow_up_idx ON scorer.outreach (student_id) WHERE follow_up_on IS NOT NULL;
+ALTER TABLE scorer.overrides
+    ADD entry_key varchar(100), ADD UNIQUE (entry_key), ALTER author SET DEFAULT {AUTHOR};
+ALTER TABLE scorer.listings ADD since date;
+
+CREATE TABLE scorer.visits (
+    run_id integer NOT NULL,
+    author text NOT NULL DEFAULT {AUTHOR},
+    recorded_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX visits_author_run_id_idx ON scorer.visits (author, run_id);
+
+CREATE FUNCTION scorer.refuse_edit() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE insufficient_privilege USING MESSAGE = 'Rows can only be added to ' || TG_TABLE_NAME || '.';
+END
+$$;
+"""
+
+NAMES = r"""
+ALTER TABLE scorer.students ADD plain_name text COLLATE "C" GENERATED ALWAYS AS (
+    translate(
+        CASE WHEN octet_length(name) = length(name) THEN lower(name COLLATE "C") ELSE
+            replace(replace(replace(replace(translate(
+                lower(regexp_replace(
+                    normalize(name, NFKD), '[\u0300-\u036f\u02bb\u02bc\u2018\u2019]', '', 'g'
+                ) COLLATE "default") COLLATE "C",
+                U&'øłđðħ\0131ς\2010\2013', U&'olddhi\03C3--'
+            ), 'ß', 'ss'), 'æ', 'ae'), 'œ', 'oe'), 'þ', 'th')
+        END,
+        '-,.''`', ' '
+    )
+) STORED
+"""
+
+UNDO = """
+DROP FUNCTION scorer.refuse_edit;
+DROP TABLE scorer.visits;
+ALTER TABLE scorer.students DROP plain_name;
+ALTER TABLE scorer.listings DROP since;
+ALTER TABLE scorer.overrides DROP entry_key, ALTER author SET DEFAULT SESSION_USER;
+ALTER TABLE scorer.outreach
+    DROP outcome, DROP follow_up_on, DROP struck_at, DROP struck_by, DROP struck_because, DROP entry_key,
+    ALTER author SET DEFAULT SESSION_USER;
+"""
+
 
 def upgrade() -> None:
-    pass
+    op.execute(CONTACTS)
+    op.execute(NAMES)
 
 
 def downgrade() -> None:
-    pass
+    op.execute(UNDO)

@@ -15,7 +15,7 @@ from scorer.store.lock import run_lock
 REDACTION = "[erased]"
 # In free text, a shorter id or name is more likely a year, a mark or a common word.
 SHORTEST_MENTION = 5
-FREE_TEXT = (("outreach", "note"), ("overrides", "reason"))
+FREE_TEXT = (("outreach", "note"), ("outreach", "struck_because"), ("overrides", "reason"))
 
 # Found in the catalogue, so that a table added later is not forgotten.
 STUDENT_TABLES = """
@@ -96,7 +96,7 @@ def redact(connection: Connection, mentions: list[str]) -> int:
     changed = 0
     for table, column in FREE_TEXT:
         names = {"table": sql.Identifier("scorer", table), "text": sql.Identifier(column)}
-        read = sql.SQL("SELECT DISTINCT {text} FROM {table}").format(**names)
+        read = sql.SQL("SELECT DISTINCT {text} FROM {table} WHERE {text} IS NOT NULL").format(**names)
         write = sql.SQL("UPDATE {table} SET {text} = left(%s, 4000) WHERE {text} = %s").format(**names)
         for text in [text for (text,) in connection.execute(read) if pattern.search(text)]:
             changed += connection.execute(write, [pattern.sub(REDACTION, text), text]).rowcount

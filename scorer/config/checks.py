@@ -33,6 +33,7 @@ def cross_check(config: Config) -> list[Mistake]:
         derived,
         model,
         listing,
+        contact,
         monitoring,
         records,
         sources,
@@ -212,6 +213,21 @@ def listing(config: Config) -> Mistakes:
     shares = list(settings.bands.values())
     if not rising(shares) or shares[-1] != 1:
         yield Mistake(("list", "bands"), "the shares should rise, and the last should be 1.")
+
+
+def contact(config: Config) -> Mistakes:
+    settings = config.contact
+    yield from repeated(("contact",), settings.columns)
+    for name in settings.columns:
+        column = config.columns[name]
+        twins = [other for other in config.columns if other != name and header_key(other) == header_key(name)]
+        if twins and twins[0] not in settings.columns:
+            yield Mistake(("contact",), f'write "{name}" as it is under columns: "{twins[0]}".')
+        elif column.protected:
+            yield Mistake(("contact",), f'"{name}" is protected, and advisers would see it. Remove it.')
+        elif name in (settings.email, settings.phone) and (column.input or column.kind != "text"):
+            problem = "is a way to reach the student, which is never an input. Remove it from the columns."
+            yield Mistake(("columns", name), problem)
 
 
 def monitoring(config: Config) -> Mistakes:

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, StrictInt
+from pydantic import Field, StrictInt, model_validator
 
 from scorer.config.columns import Column, Derived
 from scorer.config.contact import Contact
@@ -88,6 +88,12 @@ class Config(Section):
     contact: Contact = Field(default_factory=Contact)
     monitoring: Monitoring = Field(default_factory=Monitoring)
     worker: Worker = Field(default_factory=Worker)
+
+    @model_validator(mode="after")
+    def _store_what_is_shown(self) -> "Config":
+        for name in self.contact.columns:
+            self.columns.setdefault(name, Column(kind="text", input=False))
+        return self
 
     @property
     def recorded(self) -> RecordedSettings | None:

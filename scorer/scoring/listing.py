@@ -41,7 +41,8 @@ def publish_list(run: Run, target: Target, scored: Sequence[ScoredCohort]) -> Li
     stored.write_unscored(run.connection, unscored)
     stored.write_bands(run, bands.items())
     stored.write_list(run, listed)
-    return Listing(listed["student_id"], bands, sum(map(len, unscored.values())))
+    shown = listed["student_id"][~students["passed_over"][listed.index]]
+    return Listing(shown, bands, sum(map(len, unscored.values())))
 
 
 def for_ranking(scored: Sequence[ScoredCohort]) -> pd.DataFrame:
@@ -52,19 +53,21 @@ def for_ranking(scored: Sequence[ScoredCohort]) -> pd.DataFrame:
 
 
 def cut_list(students: pd.DataFrame, capacity: int | float) -> pd.DataFrame:
-    """The highest risks of each `group`, ranked. One who is `passed_over` leaves their place to the next.
+    """The highest risks of each `group`, ranked.
 
+    One who is `passed_over` takes no place. Above the cut they keep their row, with the rank of the next
+    student, so that they are back as soon as their snooze ends.
     Students with no group make one of their own, so that they are not overlooked.
     Ties go by a hash of the id, as ids often follow cohorts.
     """
     sizes = students.groupby("group", dropna=False)["risk"].transform("size")
     students = students.assign(places=capacity if isinstance(capacity, int) else _share_of(sizes, capacity))
-    if "passed_over" in students:
-        students = students[~students["passed_over"]]
     ranked = students.take(np.lexsort((id_hashes(students["student_id"]), -students["risk"].to_numpy())))
-    ranked = ranked.assign(group_rank=ranked.groupby("group", dropna=False).cumcount() + 1)
-    listed = ranked[ranked["group_rank"] <= ranked["places"]]
-    return listed.assign(rank=np.arange(len(listed)) + 1)[["student_id", "rank", "group_rank"]]
+    ranked = ranked.assign(takes=1 - ranked.get("passed_over", 0))
+    ahead = ranked.groupby("group", dropna=False)["takes"].cumsum() - ranked["takes"]
+    listed = ranked.assign(group_rank=ahead + 1)[ahead < ranked["places"]]
+    ranks = listed["takes"].cumsum() - listed["takes"] + 1
+    return listed.assign(rank=ranks)[["student_id", "rank", "group_rank"]]
 
 
 def band_floors(risk: np.ndarray, shares: dict[str, float]) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 The files run in the order of their names. Readers' views are written `CREATE OR REPLACE VIEW student_risk.x`
 after a line such as `-- Readers: staff, who may insert (note)`, and described with `scorer.describe`.
+A view of students is followed by a call to `scorer.keep_to_caseload`: see sql/views/30_scope.sql.
 Views and routines in schema `scorer` are the service's own.
 """
 
@@ -164,6 +165,8 @@ def views_dropped(connection: Connection) -> Iterator[None]:
                 f"that read {', '.join(kept)}, run `scorer migrate` again, then recreate them."
             ) from None
         connection.execute("REVOKE ALL ON ALL ROUTINES IN SCHEMA scorer FROM PUBLIC")
+        # Views call it with the reader's rights. It tells readers only what they may read.
+        connection.execute("GRANT EXECUTE ON FUNCTION scorer.planning_for_everyone TO PUBLIC")
         restore_grants(connection, defined_views(), before | inherited_grants(before, columns))
 
 
@@ -173,6 +176,7 @@ def drop_views(connection: Connection) -> list[str]:
     for schema, name, columns in views:
         hollow = sql.SQL("CREATE OR REPLACE VIEW {} AS {} WHERE false")
         connection.execute(hollow.format(sql.Identifier(schema, name), sql.SQL(columns)))
+        connection.execute(sql.SQL("DROP RULE IF EXISTS add_row ON {}").format(sql.Identifier(schema, name)))
     # Trigger functions belong to the migrations.
     routines = """
         SELECT oid::regprocedure::text FROM pg_proc

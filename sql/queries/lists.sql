@@ -26,7 +26,6 @@ SET last_run = %(previous_run)s, left_because = coalesce(
         SELECT kind FROM scorer.leaving_outcomes WHERE run_id = %(run)s AND student_id = listing.student_id
         ORDER BY precedence LIMIT 1
     ),
-    (SELECT 'snoozed' FROM scorer.standing_overrides WHERE student_id = listing.student_id AND kind = 'snooze'),
     (SELECT 'below_cut' FROM scorer.held_predictions WHERE student_id = listing.student_id AND target = 'main'),
     (SELECT 'unscored' FROM scorer.unscored WHERE student_id = listing.student_id),
     'not_enrolled'
@@ -38,5 +37,16 @@ MERGE INTO scorer.listings AS listing USING tonight
 ON listing.student_id = tonight.student_id AND listing.last_run IS NULL
 WHEN MATCHED AND (listing.rank, listing.group_rank) <> (tonight.rank, tonight.group_rank)
     THEN UPDATE SET rank = tonight.rank, group_rank = tonight.group_rank
-WHEN NOT MATCHED THEN INSERT (student_id, rank, group_rank, first_run)
-    VALUES (tonight.student_id, tonight.rank, tonight.group_rank, %(run)s);
+WHEN NOT MATCHED THEN INSERT (student_id, rank, group_rank, first_run, since)
+    VALUES (
+        tonight.student_id, tonight.rank, tonight.group_rank, %(run)s,
+        -- A stay goes on from an addition by staff, and from one that release 0.1.0 closed for a snooze.
+        least(
+            (SELECT since FROM scorer.additions WHERE student_id = tonight.student_id),
+            (
+                SELECT since FROM scorer.stays WHERE student_id = tonight.student_id AND left_because = 'snoozed'
+                    AND last_run = (SELECT max(last_run) FROM scorer.listings WHERE student_id = tonight.student_id)
+                    AND student_id IN (SELECT student_id FROM scorer.standing_overrides)
+            )
+        )
+    );

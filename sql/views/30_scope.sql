@@ -1,15 +1,20 @@
--- Who may see whom. A view reads with its owner's rights, so each view of students is a security barrier
--- that goes through the views in this file.
+-- Who may see whom.
 --
--- In later files, OFFSET 0 makes a subquery a look-up for each student. The planner would otherwise
--- read a whole table to show a few rows.
+-- Hiding other students' rows is not enough. Postgres runs a reader's simple conditions inside a view, even a
+-- security barrier, and EXPLAIN then tells how many rows they met, or how many its statistics expect. So each view
+-- of students is written for all students, and `keep_to_caseload` then rewrites it.
+--
+-- Here and in later files, OFFSET 0 keeps the planner from merging a subquery with the query around it.
 
-CREATE OR REPLACE VIEW scorer.standing_overrides AS
-SELECT * FROM scorer.overrides
-WHERE expires_on > current_date AND NOT EXISTS (
-    SELECT FROM scorer.overrides AS later
-    WHERE later.student_id = overrides.student_id AND later.override_id > overrides.override_id
-);
+-- Readers: everybody
+CREATE OR REPLACE VIEW student_risk.college WITH (security_barrier) AS
+SELECT (now() AT TIME ZONE time_zone)::date AS today, time_zone
+FROM (SELECT coalesce((SELECT time_zone FROM scorer.published_run), current_setting('TimeZone')) AS time_zone) AS zone;
+
+CALL scorer.describe('student_risk.college', 'The college''s day, by which contacts are dated and overrides expire.', '{
+    "today": "The date in that time zone.",
+    "time_zone": "worker.time_zone in the published run."
+}');
 
 -- Readers: registrars
 CREATE OR REPLACE VIEW student_risk.caseloads WITH (security_barrier) AS
@@ -20,31 +25,55 @@ CALL scorer.describe(
     'Each student''s adviser. Whoever may read this view sees every student in the other views.'
 );
 
+-- `person` is who signs what the reader writes, as in scorer/store/schema/advising.py.
 CREATE OR REPLACE VIEW scorer.reader AS
-SELECT has_table_privilege('student_risk.caseloads'::regclass, 'SELECT') AS sees_everyone;
+SELECT
+    has_table_privilege('student_risk.caseloads'::regclass, 'SELECT') AS sees_everyone,
+    CASE WHEN pg_has_role(session_user, current_user, 'USAGE') THEN session_user ELSE current_user END::text
+        COLLATE "default" AS person;
 
--- Empty for one who sees everyone, so that no student appears twice below.
-CREATE OR REPLACE VIEW scorer.own_caseload AS
-SELECT student_id
-FROM scorer.advisers
-WHERE adviser IN (current_user::text, session_user::text) AND NOT (SELECT sees_everyone FROM scorer.reader);
+-- Declared immutable so that the planner calls it, and leaves out of the plan the half of a view that is not for
+-- this reader. A prepared plan can outlive a change of role, so this only ever chooses a plan. Both plans check
+-- the reader's rights again as they run.
+CREATE FUNCTION scorer.planning_for_everyone() RETURNS boolean IMMUTABLE PARALLEL SAFE
+RETURN has_table_privilege('student_risk.caseloads'::regclass, 'SELECT');
 
-CREATE OR REPLACE VIEW scorer.readable_students AS
-SELECT * FROM scorer.students WHERE (SELECT sees_everyone FROM scorer.reader)
+-- The students whom the reader may see. No condition of the reader's gets inside.
+CREATE OR REPLACE VIEW scorer.own_caseload WITH (security_barrier) AS
+SELECT student_id FROM scorer.advisers
+WHERE adviser IN (current_user::text, session_user::text) AND NOT (SELECT sees_everyone FROM scorer.reader)
 UNION ALL
-SELECT students.* FROM scorer.students JOIN scorer.own_caseload USING (student_id);
+-- Only a plan that was made for an adviser needs this. The array keeps its size out of the planner's estimates.
+SELECT unnest(ARRAY(SELECT student_id FROM scorer.students)) WHERE (SELECT sees_everyone FROM scorer.reader)
+OFFSET 0;
 
-CREATE OR REPLACE VIEW scorer.readable_predictions AS
-SELECT * FROM scorer.predictions WHERE (SELECT sees_everyone FROM scorer.reader)
-UNION ALL
-SELECT predictions.* FROM scorer.predictions JOIN scorer.own_caseload USING (student_id);
-
-CREATE OR REPLACE VIEW scorer.readable_listings AS
-SELECT * FROM scorer.listings WHERE (SELECT sees_everyone FROM scorer.reader)
-UNION ALL
-SELECT listings.* FROM scorer.listings JOIN scorer.own_caseload USING (student_id);
-
-CREATE OR REPLACE VIEW scorer.readable_unscored AS
-SELECT * FROM scorer.unscored WHERE (SELECT sees_everyone FROM scorer.reader)
-UNION ALL
-SELECT unscored.* FROM scorer.unscored JOIN scorer.own_caseload USING (student_id);
+-- Moves the query of student_risk.NAME to scorer.all_NAME, and leaves a view of the reader's own students.
+-- For an adviser it looks up each of their students in turn, and applies their conditions only to what it finds.
+-- The query needs a student_id that a condition can reach, or each look-up will read all of it.
+CREATE PROCEDURE scorer.keep_to_caseload(name text, ordering text DEFAULT NULL)
+LANGUAGE plpgsql AS $$
+DECLARE
+    view regclass := format('student_risk.%I', name);
+    columns text := (
+        SELECT string_agg(CASE attname WHEN 'student_id' THEN 'own.' ELSE 'found.' END || quote_ident(attname), ', '
+            ORDER BY attnum)
+        FROM pg_attribute WHERE attrelid = view
+    );
+BEGIN
+    -- The planner does not look through a barrier for statistics.
+    EXECUTE format('CREATE OR REPLACE VIEW scorer.%I WITH (security_barrier) AS %s', 'all_' || name, pg_get_viewdef(view));
+    EXECUTE format($view$
+        CREATE OR REPLACE VIEW %1$s WITH (security_barrier) AS
+        SELECT * FROM (
+            SELECT * FROM scorer.%2$I
+            WHERE scorer.planning_for_everyone()
+                AND ((SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT * FROM scorer.own_caseload))
+            UNION ALL
+            SELECT %3$s
+            FROM scorer.own_caseload AS own,
+                LATERAL (SELECT * FROM scorer.%2$I WHERE student_id = own.student_id OFFSET 0) AS found
+            WHERE NOT scorer.planning_for_everyone()
+        ) AS readable %4$s
+    $view$, view, 'all_' || name, columns, 'ORDER BY ' || ordering);
+END
+$$;

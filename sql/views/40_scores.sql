@@ -1,10 +1,24 @@
+CREATE OR REPLACE VIEW scorer.published_settings AS
+SELECT (config -> 'columns')::jsonb AS columns, (config -> 'contact')::jsonb AS contact FROM scorer.published_run;
+
 -- From the lowest band up, as width_bucket needs them.
 CREATE OR REPLACE VIEW scorer.published_bands AS
 SELECT array_agg(band ORDER BY position DESC) AS names, array_agg(lowest_risk ORDER BY position DESC) AS floors
 FROM scorer.bands
 WHERE run_id = (SELECT run_id FROM scorer.publication);
 
--- The published run's predictions that the reader may see.
+-- The run that is a week old, or else the first that asked tonight's question.
+CREATE OR REPLACE VIEW scorer.start_of_week AS
+SELECT coalesce(
+    (SELECT week_old_run FROM scorer.publication),
+    (
+        SELECT max(run_id) + 1 FROM scorer.run_targets
+        WHERE target = 'main' AND question <> (SELECT question FROM scorer.publication)
+    ),
+    0
+) AS run_id;
+
+-- The published run's predictions.
 CREATE OR REPLACE VIEW scorer.scores AS
 SELECT
     predictions.*,
@@ -16,8 +30,15 @@ SELECT
         WHERE earlier.student_id = predictions.student_id AND earlier.target = 'main'
             AND (SELECT week_old_run FROM scorer.publication) BETWEEN earlier.first_run AND earlier.last_run
     ) END AS risk_change,
+    -- The same, but from the first score of a student who had none a week ago.
+    CASE WHEN first_run <= (SELECT week_old_run FROM scorer.publication) THEN 0 ELSE risk - (
+        SELECT earlier.risk FROM scorer.predictions AS earlier
+        WHERE earlier.student_id = predictions.student_id AND earlier.target = 'main'
+            AND earlier.last_run >= (SELECT run_id FROM scorer.start_of_week)
+        ORDER BY earlier.last_run LIMIT 1
+    ) END AS recent_change,
     (SELECT run_id FROM scorer.publication)
-FROM scorer.readable_predictions AS predictions
+FROM scorer.predictions
 WHERE last_run IS NULL AND target = 'main';
 
 -- Without those who left after the run.
@@ -45,10 +66,12 @@ SELECT
     top_branch,
     risk_change,
     (SELECT as_of FROM scorer.publication),
-    (SELECT simulated FROM scorer.publication)
+    (SELECT simulated FROM scorer.publication),
+    recent_change
 FROM scorer.remaining_scores AS scores
 JOIN scorer.model_versions USING (model_version);
 
+CALL scorer.keep_to_caseload('current_scores');
 CALL scorer.describe('student_risk.current_scores', 'Each current student''s score in the published run.', '{
     "predicted_outcome": "The most probable outcome.",
     "baseline": "The log-odds that the student''s branch contributions are added to."
@@ -61,6 +84,7 @@ FROM scorer.remaining_scores AS scores
 JOIN scorer.model_versions USING (model_version)
 CROSS JOIN unnest(classes, probabilities) AS outcomes (outcome, probability);
 
+CALL scorer.keep_to_caseload('outcome_probabilities');
 CALL scorer.describe('student_risk.outcome_probabilities', 'Each current student''s chance of each outcome.', '{
     "outcome": "One of the target''s classes.",
     "probability": "From 0 to 1. A student''s add up to 1."
@@ -74,6 +98,7 @@ JOIN scorer.model_versions USING (model_version)
 JOIN scorer.contributions USING (prediction_id)
 CROSS JOIN unnest(branches, log_odds) AS parts (branch, contribution);
 
+CALL scorer.keep_to_caseload('branch_contributions');
 CALL scorer.describe(
     'student_risk.branch_contributions',
     'How far each branch moves each current student''s risk. These are associations, not causes.',
@@ -82,12 +107,21 @@ CALL scorer.describe(
 
 -- Readers: staff
 CREATE OR REPLACE VIEW student_risk.reasons WITH (security_barrier) AS
-SELECT student_id, position::integer, branch, feature, reason, contribution, run_id
+SELECT
+    student_id,
+    position::integer,
+    branch,
+    feature,
+    reason,
+    contribution,
+    run_id,
+    (SELECT columns FROM scorer.published_settings) -> feature ->> 'action' AS action
 FROM scorer.remaining_scores AS scores
 JOIN scorer.reasons USING (prediction_id)
 CROSS JOIN unnest(branches, features, wordings, log_odds)
     WITH ORDINALITY AS parts (branch, feature, reason, contribution, position);
 
+CALL scorer.keep_to_caseload('reasons');
 CALL scorer.describe(
     'student_risk.reasons',
     'The facts that raise each current student''s risk most. These are associations, not causes.',
@@ -95,7 +129,8 @@ CALL scorer.describe(
         "position": "1 for the strongest.",
         "feature": "The column that the fact comes from.",
         "reason": "The fact, in words.",
-        "contribution": "How far the log-odds would fall if the column had its typical value."
+        "contribution": "How far the log-odds would fall if the column had its typical value.",
+        "action": "The next step that the college suggests for this reason."
     }'
 );
 
@@ -111,11 +146,12 @@ SELECT
     first_run,
     last_run,
     question = (SELECT question FROM scorer.publication) AS comparable
-FROM scorer.readable_predictions AS predictions
+FROM scorer.predictions
 JOIN scorer.runs ON run_id = first_run
 JOIN scorer.run_targets USING (run_id, target)
 WHERE target = 'main';
 
+CALL scorer.keep_to_caseload('score_history');
 CALL scorer.describe('student_risk.score_history', 'One row each time that a student''s score changed.', '{
     "scored_on": "The as_of date of the first run that gave this score.",
     "first_run": "The first run for which the score held.",
@@ -133,9 +169,72 @@ SELECT
         SELECT kind FROM scorer.published_departures WHERE student_id = students.student_id
         ORDER BY precedence LIMIT 1
     ) AS departure,
-    (SELECT simulated FROM scorer.publication)
-FROM scorer.readable_students AS students;
+    (SELECT simulated FROM scorer.publication),
+    plain_name
+FROM scorer.students;
 
+CALL scorer.keep_to_caseload('students');
 CALL scorer.describe('student_risk.students', 'Every student that the reader may see, current or not.', '{
     "departure": "The outcome that keeps the student off the published lists, if there is one."
+}');
+
+-- Readers: staff
+CREATE OR REPLACE VIEW student_risk.student_terms WITH (security_barrier) AS
+SELECT
+    student_id,
+    term_code,
+    starts_on,
+    (
+        SELECT count(*)::integer FROM scorer.courses
+        WHERE (student_id, term_code) = (enrolments.student_id, enrolments.term_code) HAVING count(*) > 0
+    ) AS courses,
+    (
+        SELECT count(*) FILTER (WHERE result = 'passed')::integer FROM scorer.courses
+        WHERE (student_id, term_code) = (enrolments.student_id, enrolments.term_code) HAVING count(result) > 0
+    ) AS passed,
+    (
+        SELECT string_agg(kind, ', ' ORDER BY kind) FROM scorer.outcomes
+        WHERE (student_id, term_code) = (enrolments.student_id, enrolments.term_code)
+    ) AS outcome
+FROM scorer.enrolments JOIN scorer.terms USING (term_code);
+
+CALL scorer.keep_to_caseload('student_terms');
+CALL scorer.describe('student_risk.student_terms', 'Each term in which a student enrolled or has registered.', '{
+    "term_code": "The term.",
+    "starts_on": "Its first day.",
+    "courses": "How many courses the student took. NULL where none are loaded.",
+    "passed": "How many they passed. NULL until a grade is loaded.",
+    "outcome": "Any award, withdrawal, transfer or exclusion in that term."
+}');
+
+-- What the config's [contact] names, in its order.
+CREATE OR REPLACE VIEW scorer.shown_columns AS
+SELECT
+    position::integer,
+    CASE position WHEN 1 THEN 'email' WHEN 2 THEN 'phone' ELSE 'fact' END AS kind,
+    name,
+    coalesce(columns -> name ->> 'label', name) AS label,
+    columns -> name -> 'labels' AS labels
+FROM scorer.published_settings, jsonb_array_elements_text(
+    jsonb_build_array(contact -> 'email', contact -> 'phone') || coalesce(contact -> 'show', '[]')
+) WITH ORDINALITY AS shown (name, position)
+WHERE name IS NOT NULL;
+
+-- Readers: staff
+CREATE OR REPLACE VIEW student_risk.student_facts WITH (security_barrier) AS
+WITH shown AS MATERIALIZED (SELECT * FROM scorer.shown_columns)
+SELECT student_id, position, kind, label, coalesce(labels ->> found.value, found.value) AS value
+FROM scorer.students, shown, LATERAL (
+    SELECT coalesce(students.attributes ->> shown.name, (
+        SELECT attributes ->> shown.name FROM scorer.enrolments
+        WHERE student_id = students.student_id AND term_code = (SELECT term_code FROM scorer.published_run)
+    )) AS value
+) AS found;
+
+CALL scorer.keep_to_caseload('student_facts');
+CALL scorer.describe('student_risk.student_facts', 'How to reach each student, and the other facts in [contact].', '{
+    "position": "The order in which to show them.",
+    "kind": "email, phone or fact.",
+    "label": "What people call the column.",
+    "value": "The student''s value. NULL where it is blank."
 }');

@@ -6,10 +6,19 @@ import sqlalchemy as sa
 
 from scorer.store.schema.parts import metadata, one_of, required, student_id, timestamp
 
+# A person who takes a group's role still signs with their own login. The web process's login inherits
+# nothing from the people whose role it takes, so under single sign-on the person signs.
+AUTHOR = "CASE WHEN pg_has_role(SESSION_USER, CURRENT_USER, 'USAGE') THEN SESSION_USER ELSE CURRENT_USER END"
+
 
 def signature() -> list[sa.Column[Any]]:
     """Readers may not write these two columns, so neither can be forged."""
-    return [required("author", sa.Text, server_default=sa.text("SESSION_USER")), timestamp("recorded_at")]
+    return [required("author", sa.Text, server_default=sa.text(AUTHOR)), timestamp("recorded_at")]
+
+
+def entry_key() -> sa.Column[Any]:
+    """Chosen by the sender, so that an entry that is sent twice is stored once."""
+    return sa.Column("entry_key", sa.String(100), unique=True)
 
 
 outreach = sa.Table(
@@ -21,7 +30,21 @@ outreach = sa.Table(
     required("channel", sa.Text),
     required("note", sa.Text, server_default=""),
     *signature(),
+    # NULL where none was given. Such a contact counts as having reached the student.
+    sa.Column("outcome", sa.Text),
+    sa.Column("follow_up_on", sa.Date),
+    sa.Column("struck_at", sa.DateTime(timezone=True)),
+    sa.Column("struck_by", sa.Text),
+    sa.Column("struck_because", sa.Text),
+    entry_key(),
     one_of("channel", "meeting", "phone", "email", "message", "other"),
+    one_of("outcome", "reached", "referred", "declined", "no_answer", "left_message", "wrong_details"),
+    sa.CheckConstraint("follow_up_on - contacted_on BETWEEN 0 AND 731", name="follow_up_on"),
+    sa.CheckConstraint("num_nulls(struck_at, struck_by, struck_because) IN (0, 3)", name="struck"),
+    sa.CheckConstraint(
+        "length(trim(struck_because)) > 0 AND length(struck_because) <= 4000", name="struck_because"
+    ),
+    sa.Index("outreach_follow_up_idx", "student_id", postgresql_where="follow_up_on IS NOT NULL"),
     sa.CheckConstraint("length(note) <= 4000", name="note"),
     # With grace for time zones ahead of UTC.
     sa.CheckConstraint(
@@ -41,12 +64,17 @@ overrides = sa.Table(
     required("reason", sa.Text),
     sa.Column("expires_on", sa.Date),
     *signature(),
+    entry_key(),
     one_of("kind", "snooze", "add", "end"),
     sa.CheckConstraint("length(trim(reason)) > 0 AND length(reason) <= 4000", name="reason"),
     sa.CheckConstraint("(kind = 'end') = (expires_on IS NULL)", name="expiry"),
     sa.CheckConstraint("expires_on <= (recorded_at AT TIME ZONE 'UTC')::date + 367", name="expires_on"),
 )
 
+# The runs whose list each person has looked at, which tells what is new to them.
+visits = sa.Table(
+    "visits", metadata, required("run_id", sa.Integer), *signature(), sa.Index(None, "author", "run_id")
+)
 
 # The published run's, for the list's filter. Finding them among the predictions takes too long for a page.
 programmes = sa.Table("programmes", metadata, required("programme", sa.Text))

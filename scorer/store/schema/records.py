@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
+from scorer.store.queries import query
 from scorer.store.schema.parts import CODE, metadata, one_of, required, student_id, term_code, timestamp
 
 # At most one row, present when the database belongs to a demo.
@@ -37,6 +38,7 @@ students = sa.Table(
     required("attributes", JSONB, server_default="{}"),
     # When the row was added or last changed.
     timestamp("loaded_at"),
+    sa.Column("plain_name", CODE, sa.Computed(query("caseloads.plain").as_string().format("name"), True)),
     sa.CheckConstraint("student_id <> ''", name="student_id"),
 )
 

@@ -189,6 +189,8 @@ listings = sa.Table(
     *run_span(),
     # A kind of outcome, or one of: outcome_recorded, not_enrolled, unscored, snoozed, below_cut.
     sa.Column("left_because", sa.Text),
+    # When the stay began, where that was before `first_run`: staff had added the student.
+    sa.Column("since", sa.Date),
     sa.CheckConstraint("(last_run IS NULL) = (left_because IS NULL)", name="left_because"),
     sa.Index("listings_rank_idx", "rank", postgresql_where="last_run IS NULL"),
 )

@@ -1,0 +1,132 @@
+-- What staff record. They add rows through these views, and can change or delete none.
+--
+-- Postgres cannot insert through a view that is kept to a caseload, so a rule passes each new row to a plain view
+-- that checks it. The rule must be named add_row, for `scorer migrate` to drop it.
+
+-- Readers: staff, who may insert (student_id, contacted_on, channel, note, outcome, follow_up_on, entry_key)
+CREATE OR REPLACE VIEW student_risk.outreach WITH (security_barrier) AS
+SELECT
+    contact_id,
+    student_id,
+    contacted_on,
+    channel,
+    note,
+    author,
+    recorded_at,
+    outcome,
+    follow_up_on,
+    struck_at IS NULL AND (outcome IS NULL OR outcome IN ('reached', 'referred', 'declined')) AS reached,
+    struck_at IS NOT NULL AS struck,
+    entry_key
+FROM scorer.outreach;
+
+CALL scorer.keep_to_caseload('outreach');
+CALL scorer.describe('student_risk.outreach', 'The log of contacts with students. Rows can only be added.', '{
+    "contact_id": "Rises with each contact logged.",
+    "contacted_on": "The day of the contact. The college''s today, unless given.",
+    "channel": "meeting, phone, email, message or other.",
+    "note": "What was said or agreed.",
+    "outcome": "reached, referred, declined, no_answer, left_message or wrong_details. It may be left out.",
+    "follow_up_on": "The day on which to get in touch again.",
+    "reached": "True for the outcomes reached, referred and declined, and for none, unless struck out.",
+    "struck": "True for a wrong entry, which counts for nothing. See struck_contacts."
+}');
+
+CREATE OR REPLACE VIEW scorer.writable_outreach AS
+SELECT * FROM scorer.all_outreach
+WHERE (SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT * FROM scorer.own_caseload)
+WITH CHECK OPTION;
+
+CREATE RULE add_row AS ON INSERT TO student_risk.outreach DO INSTEAD
+INSERT INTO scorer.writable_outreach (student_id, contacted_on, channel, note, outcome, follow_up_on, entry_key)
+VALUES (
+    new.student_id, coalesce(new.contacted_on, (SELECT today FROM student_risk.college)), new.channel,
+    coalesce(new.note, ''), new.outcome, new.follow_up_on, new.entry_key
+)
+RETURNING writable_outreach.*;
+
+CREATE OR REPLACE TRIGGER only_grows INSTEAD OF UPDATE OR DELETE ON student_risk.outreach
+FOR EACH ROW EXECUTE FUNCTION scorer.refuse_edit();
+
+-- Readers: staff, who may insert (contact_id, reason)
+CREATE OR REPLACE VIEW student_risk.struck_contacts WITH (security_barrier) AS
+SELECT contact_id, student_id, struck_because AS reason, struck_by AS author, struck_at AS recorded_at
+FROM scorer.outreach WHERE struck_at IS NOT NULL;
+
+CALL scorer.keep_to_caseload('struck_contacts');
+CALL scorer.describe('student_risk.struck_contacts', 'Contacts that were logged in error. Add a row to strike one out.', '{
+    "contact_id": "The contact, as numbered in outreach.",
+    "reason": "What was wrong with it."
+}');
+
+CREATE RULE add_row AS ON INSERT TO student_risk.struck_contacts DO INSTEAD
+UPDATE scorer.outreach
+SET struck_at = now(), struck_by = (SELECT person FROM scorer.reader), struck_because = new.reason
+WHERE struck_at IS NULL
+    AND contact_id = (SELECT own.contact_id FROM student_risk.outreach AS own WHERE own.contact_id = new.contact_id);
+
+-- The contacts that count. Each is an attempt, and some reached the student.
+CREATE OR REPLACE VIEW scorer.contacts AS
+SELECT * FROM scorer.all_outreach WHERE NOT struck;
+
+-- A follow-up stands until a later contact reaches the student or sets another day.
+CREATE OR REPLACE VIEW scorer.follow_ups AS
+SELECT student_id, follow_up_on FROM scorer.contacts AS planned
+WHERE follow_up_on IS NOT NULL AND NOT EXISTS (
+    SELECT FROM scorer.contacts
+    WHERE student_id = planned.student_id AND (reached OR follow_up_on IS NOT NULL)
+        AND (contacted_on, contact_id) > (planned.contacted_on, planned.contact_id)
+);
+
+CREATE OR REPLACE VIEW scorer.standing_overrides AS
+SELECT * FROM scorer.overrides
+WHERE expires_on > (SELECT today FROM student_risk.college) AND NOT EXISTS (
+    SELECT FROM scorer.overrides AS later
+    WHERE later.student_id = overrides.student_id AND later.override_id > overrides.override_id
+);
+
+-- Readers: staff, who may insert (student_id, kind, reason, expires_on, entry_key)
+CREATE OR REPLACE VIEW student_risk.overrides WITH (security_barrier) AS
+SELECT
+    override_id,
+    student_id,
+    kind,
+    reason,
+    expires_on,
+    author,
+    recorded_at,
+    EXISTS (SELECT FROM scorer.standing_overrides WHERE override_id = overrides.override_id) AS standing,
+    entry_key
+FROM scorer.overrides;
+
+CALL scorer.keep_to_caseload('overrides');
+CALL scorer.describe(
+    'student_risk.overrides',
+    'Decisions by staff about who is on the list. None alters a score. Rows can only be added.',
+    '{
+        "override_id": "Rises with each decision.",
+        "kind": "snooze (off the list), add (on it) or end (cancels either).",
+        "reason": "Why.",
+        "expires_on": "The first day on which it no longer holds, within a year.",
+        "standing": "True for a student''s latest decision, until it expires."
+    }'
+);
+
+CREATE OR REPLACE VIEW scorer.writable_overrides AS
+SELECT * FROM scorer.all_overrides
+WHERE (SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT * FROM scorer.own_caseload)
+WITH CHECK OPTION;
+
+CREATE RULE add_row AS ON INSERT TO student_risk.overrides DO INSTEAD
+INSERT INTO scorer.writable_overrides (student_id, kind, reason, expires_on, entry_key)
+VALUES (new.student_id, new.kind, new.reason, new.expires_on, new.entry_key)
+RETURNING writable_overrides.*;
+
+CREATE OR REPLACE TRIGGER only_grows INSTEAD OF UPDATE OR DELETE ON student_risk.overrides
+FOR EACH ROW EXECUTE FUNCTION scorer.refuse_edit();
+
+-- Readers: staff, who may insert (run_id)
+CREATE OR REPLACE VIEW student_risk.visits WITH (security_barrier) AS
+SELECT run_id, recorded_at FROM scorer.visits WHERE author = (SELECT person FROM scorer.reader);
+
+CALL scorer.describe('student_risk.visits', 'The runs whose list the reader has looked at. It decides what is new to them.');
