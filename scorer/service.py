@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from scorer.config import Config
+    from scorer.records.drafting import Draft
     from scorer.records.loading import LoadReport
     from scorer.store.runs import RunSummary
 
@@ -57,6 +58,27 @@ class Service:
         if given is None and not DEFAULT_CONFIG.exists() and (settings := stored_demo_config(self._url)):
             return parse_config(settings, "the demo's config")
         return load_config(Path(given or DEFAULT_CONFIG))
+
+    def init(
+        self,
+        file: pd.DataFrame | str | os.PathLike[str] | None = None,
+        *,
+        force: bool = False,
+        **options: Any,
+    ) -> Draft | None:
+        """Writes the config from a preset, or from a draft of DataFrames or files, which it returns.
+
+        The options are the command's, such as `student_id`, `outcome` and `at_risk`. They are listed in
+        `scorer.records.drafting.Request`. `force` overwrites a different config.
+        """
+        from scorer.records.drafting import Request, write_config
+
+        path = self._config or os.environ.get(CONFIG_VARIABLE) or DEFAULT_CONFIG
+        if not isinstance(path, str | os.PathLike):
+            raise ScorerError(
+                "This service was given its settings. To draft them, give it a path as `config`."
+            )
+        return write_config(Path(path), Request(file, **options), force)
 
     def migrate(self) -> None:
         """Creates or upgrades the schema, all or nothing."""

@@ -8,55 +8,74 @@ import typer
 
 from scorer.cli.options import ConfigPath
 from scorer.errors import ScorerError
-from scorer.service import DEFAULT_CONFIG
+from scorer.service import DEFAULT_CONFIG, Service
 from scorer.terminal import print_table, say
 
 if TYPE_CHECKING:
-    from scorer.config import Config
     from scorer.records.drafting import Draft
 
 commands = typer.Typer()
 
-FORMS_OF_INIT = """\
-Use one of these forms:
-  scorer init --preset NAME
-  scorer init FILE --id COLUMN --outcome COLUMN --at-risk VALUE
-  scorer init --id COLUMN --term COLUMN --enrolments FILE [--terms FILE] [--students FILE] [--outcomes FILE]
-In the last, --courses FILE can stand beside the enrolments or in their place."""
+ONE_FILE, BY_TERM, ANSWERS = "One row per student", "Term by term", "What the draft cannot know"
 
 
-def column_option(name: str, description: str) -> Any:
-    return typer.Option(name, metavar="COLUMN", help=description)
+def option(description: str, panel: str | None, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=description, rich_help_panel=panel)
+
+
+def file_option(description: str, *names: str) -> Any:
+    return option(description, BY_TERM, *names, metavar="FILE")
 
 
 @commands.command()
 def init(
     file: Annotated[Path | None, typer.Argument(help="A file with one row per student.")] = None,
     preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="portalegre, midfield, xapi, uci-student, wou or pdp.")
+        str | None, option("portalegre, midfield, xapi, uci-student, wou or pdp.", None, metavar="NAME")
     ] = None,
-    student_id: Annotated[str | None, column_option("--id", "The student's id.")] = None,
+    student_id: Annotated[str | None, option("The student's id.", None, "--id", metavar="COLUMN")] = None,
     outcome: Annotated[
-        str | None, column_option("--outcome", "The outcome, empty for current students.")
+        str | None, option("The outcome, empty for current students.", ONE_FILE, metavar="COLUMN")
     ] = None,
     at_risk: Annotated[
-        str | None, typer.Option(metavar="VALUE", help="The outcome to warn of. For a mark, such as '<10'.")
+        str | None, option("The outcome to warn of. For a mark, such as '<10'.", ONE_FILE, metavar="VALUE")
+    ] = None,
+    term: Annotated[str | None, option("The term's code.", BY_TERM, metavar="COLUMN")] = None,
+    terms: Annotated[Path | None, file_option("The calendar.")] = None,
+    students: Annotated[Path | None, file_option("One row per student, as at entry.")] = None,
+    enrolments: Annotated[
+        Path | None, file_option("One row per student and term.", "--enrolments", "--enrollments")
+    ] = None,
+    courses: Annotated[Path | None, file_option("One row per student, term and course.")] = None,
+    outcomes: Annotated[Path | None, file_option("Awards, withdrawals and transfers.")] = None,
+    advisers: Annotated[Path | None, file_option("Each student's adviser.")] = None,
+    activity: Annotated[Path | None, file_option("Dated clicks, logins or attendance.")] = None,
+    coursework: Annotated[Path | None, file_option("One row per student and assignment.")] = None,
+    inputs: Annotated[
+        list[str] | None, option("Let the model read it.", ANSWERS, "--input", metavar="COLUMN")
     ] = None,
     protected: Annotated[
-        list[str] | None, column_option("--protected", "Audit it, and keep it from the model.")
+        list[str] | None, option("Audit it, and keep it from the model.", ANSWERS, metavar="COLUMN")
     ] = None,
-    term: Annotated[str | None, column_option("--term", "The term's code, in term-by-term files.")] = None,
-    terms: Annotated[Path | None, typer.Option(help="The calendar.")] = None,
-    students: Annotated[Path | None, typer.Option(help="One row per student, as at entry.")] = None,
-    enrolments: Annotated[
-        Path | None, typer.Option("--enrolments", "--enrollments", help="One row per student and term.")
+    pass_mark: Annotated[
+        str | None, option("Such as '>=18', or '<=4' where lower is better.", ANSWERS, metavar="MARK")
     ] = None,
-    courses: Annotated[Path | None, typer.Option(help="One row per student, term and course.")] = None,
-    outcomes: Annotated[Path | None, typer.Option(help="Awards, withdrawals and transfers.")] = None,
+    means: Annotated[
+        list[str] | None,
+        option("A grade or outcome, such as E=failed or GR=award.", ANSWERS, metavar="CODE=MEANING"),
+    ] = None,
+    outcome_kind: Annotated[
+        str | None, option("The kind of every row of the outcomes, such as award.", ANSWERS, metavar="KIND")
+    ] = None,
+    no_awards: Annotated[bool, option("The college gives no awards.", ANSWERS, "--no-awards")] = False,
+    headers: Annotated[
+        list[str] | None,
+        option("Such as courses.grade=Ocena.", ANSWERS, "--header", metavar="SETTING=COLUMN"),
+    ] = None,
     decimal: Annotated[
-        Literal[".", ","] | None, typer.Option(help="Where the files leave it in doubt.")
+        Literal[".", ","] | None, option("Where the files leave it in doubt.", ANSWERS)
     ] = None,
-    encoding: Annotated[str | None, typer.Option(help="If it is neither Unicode nor Windows-1252.")] = None,
+    encoding: Annotated[str | None, option("If accented letters come out wrong.", ANSWERS)] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite an existing config.")] = False,
     config: ConfigPath = None,
 ) -> None:
@@ -68,60 +87,82 @@ def init(
     scorer init --id id --term term --terms calendar.csv --students students.csv \\
         --enrolments enrolments.csv --outcomes awards.csv
     """
+    draft = Service(config=config).init(
+        file,
+        force=force,
+        preset=preset,
+        student_id=student_id,
+        outcome=outcome,
+        at_risk=at_risk,
+        term=term,
+        terms=terms,
+        students=students,
+        enrolments=enrolments,
+        courses=courses,
+        outcomes=outcomes,
+        advisers=advisers,
+        activity=activity,
+        coursework=coursework,
+        inputs=inputs or (),
+        protected=protected or (),
+        pass_mark=pass_mark,
+        means=pairs(means, "--means", "GR=award"),
+        outcome_kind=outcome_kind,
+        no_awards=no_awards,
+        headers=pairs(headers, "--header", "courses.grade=Ocena"),
+        decimal=decimal,
+        encoding=encoding,
+    )
     path = config or DEFAULT_CONFIG
-    by_term = bool(term or terms or students or enrolments or courses or outcomes)
-    if preset:
-        from scorer.config.presets import preset_text
-
-        if file or by_term or student_id or outcome or at_risk or protected or decimal or encoding:
-            raise ScorerError(FORMS_OF_INIT)
-        write_config(path, preset_text(preset), force)
+    if not draft:
         say(f"Wrote {path}. Next: `scorer migrate`, each `scorer load` at its top, and `scorer run`.")
         return
-
-    from scorer.config.encoding import is_encoding
-    from scorer.config.records import Layouts
-    from scorer.records.drafting import TermFiles, draft_persistence, draft_recorded
-
-    if encoding and not is_encoding(encoding):
-        raise ScorerError(f'--encoding: "{encoding}" is not an encoding, such as cp1250.')
-    reading = Layouts(decimal=decimal, encoding=encoding)
-    mixes_forms = outcome or at_risk or (file and enrolments)
-    if not by_term and file and outcome and at_risk:
-        draft = draft_recorded(file, student_id, outcome, at_risk, protected or (), reading)
-    elif student_id and term and (file or enrolments or courses) and not mixes_forms:
-        files = TermFiles(terms, students, enrolments or file, courses, outcomes)
-        draft = draft_persistence(files, student_id, term, protected or (), reading)
-    else:
-        raise ScorerError(FORMS_OF_INIT)
-    drafted = draft.config()
-    write_config(path, draft.text, force)
-    print_draft(draft, drafted)
+    print_guesses(draft)
+    print_questions(draft, path)
     named = f" --config {shlex.quote(str(config))}" if config else ""
     steps = [f"load {kind} {shlex.quote(str(each))}{named}" for kind, each in draft.files.items()]
-    say("\n  scorer ".join([f"\nWrote {path}. Read it through, and then:", "migrate", *steps, f"run{named}"]))
+    first = "Answer the questions above" if draft.questions else "Read it through"
+    say("\n  scorer ".join([f"\nWrote {path}. {first}, and then:", "migrate", *steps, f"run{named}"]))
 
 
-def write_config(path: Path, text: str, force: bool) -> None:
-    """Writing the same text again loses nothing, so a set-up script can be run twice."""
-    data = text.encode()
-    if not force and path.exists() and path.read_bytes() != data:
-        raise ScorerError(f"{path} already exists. Overwrite it with --force, or name another with --config.")
-    path.write_bytes(data)
+def pairs(texts: list[str] | None, name: str, example: str) -> dict[str, str]:
+    found = [text.rpartition("=") for text in texts or ()]
+    if not all(key and value for key, _, value in found):
+        raise ScorerError(f"{name} takes two things joined by =, such as {name} {example}.")
+    return {key.strip(): value.strip() for key, _, value in found}
 
 
-def print_draft(draft: "Draft", config: "Config") -> None:
-    rows = []
+def print_guesses(draft: "Draft") -> None:
+    config, rows = draft.config(), []
     for guess in draft.kept:
         column = config.columns[guess.name]
+        use = "input" if column.may_be_reason else "input, never a reason"
+        use = "protected" if column.protected else "stored only" if guess.doubt else use
         notes = [*guess.notes, *(f"{marker} means unknown" for marker in column.unknown)]
-        notes += ["protected"] if column.protected else [] if column.may_be_reason else ["never a reason"]
-        rows.append([guess.name, column.kind, column.branch, config.known_at(guess.name), "; ".join(notes)])
-    print_table(["column", "kind", "branch", "known at", "note"], rows)
+        rows.append(
+            [guess.name, use, column.kind, column.branch, config.known_at(guess.name), "; ".join(notes)]
+        )
+    print_table(["column", "use", "kind", "branch", "known at", "note"], rows)
     if left_out := [[guess.name, guess.left_out] for guess in draft.guesses if guess.left_out]:
         say()
         print_table(["left out, and never stored", "why"], left_out)
-    if name := config.records.students.name:
-        say(f'\n"{name}" is shown on lists, and is no input.')
-    for note in draft.notes:
+    if found := draft.found_headers:
+        say()
+        print_table(["setting", "read from the column"], found.items())
+    for note in draft.remarks:
         say(f"\n{note}")
+
+
+def print_questions(draft: "Draft", path: Path) -> None:
+    if doubts := [[guess.name, guess.doubt] for guess in draft.kept if guess.doubt]:
+        say("\nThese columns could be protected ones, so the model reads none until you say so:\n")
+        print_table(["stored only", "why"], doubts)
+        say(
+            f"\nTo use one, set its input = true in {path}. Or repeat this command with, for example, "
+            f"--force --input {shlex.quote(str(doubts[0][0]))}. "
+            "To audit one for fairness, use --protected instead."
+        )
+    if questions := draft.questions:
+        say(f'\nEach "?" in {path} is a question, and its file will not load until you have answered it:\n')
+        for question in questions:
+            say(f"  {question}")

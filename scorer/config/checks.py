@@ -153,7 +153,7 @@ def inputs(config: Config) -> Mistakes:
     branches = {config.columns[name].branch for name in last} - {None}
     if not isinstance(config.target, RecordedSettings):
         branches.add(config.target.history_branch)
-    elif not last:
+    elif not last and all(column.protected for column in config.columns.values()):
         yield Mistake(("columns",), "none is an input, so there is nothing to learn from.")
     if len(branches) > MAX_BRANCHES:
         listed = ", ".join(sorted(map(str, branches)))
@@ -249,7 +249,10 @@ def records(config: Config) -> Mistakes:
     grades = layouts.courses.grades
     yield from repeated(("records", "courses", "grades"), grades)
     rolls_up = any(column.rollup for column in config.columns.values())
-    if rolls_up and not grades and layouts.courses.pass_mark is None:
+    has_marks = layouts.courses.pass_mark is not None
+    if layouts.courses.lower_is_better and not has_marks and not layouts.unanswered:
+        yield Mistake(("records", "courses", "lower_is_better"), "needs pass_mark.")
+    elif rolls_up and not (grades or has_marks or layouts.unanswered):
         yield Mistake(
             ("records", "courses", "grades"), "is needed to roll courses up. For marks, set pass_mark."
         )

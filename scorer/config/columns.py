@@ -24,8 +24,10 @@ class Column(Section):
     # The first checkpoint at which it is known. See `Config.known_at` for the default.
     known: str | None = None
     protected: bool = False
-    # False stores the column, for display or audit, and keeps it from the model.
+    # False stores the column, and keeps it from the model and so from reasons.
     input: bool = True
+    # A file may lack it.
+    optional: bool = False
     # Keep it as an input even if it seems to give the outcome away.
     insist: bool = False
     # False bars it from reasons, and text words them. Unset, it is allowed unless protected or free text.
@@ -44,6 +46,7 @@ class Column(Section):
 
     @property
     def may_be_reason(self) -> bool:
+        """Whether a reason may quote its value."""
         if self.reason is None:
             return not self.protected and self.kind != "text"
         return self.reason is not False
@@ -57,4 +60,5 @@ class Derived(Section):
 
     @property
     def operands(self) -> tuple[str, ...]:
+        """The two columns, in order."""
         return self.ratio or self.difference or ()

@@ -1,8 +1,8 @@
 """How each kind of record is laid out in the institution's files, and where the nightly run finds it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from scorer.config.section import Section
 
@@ -10,6 +10,8 @@ RecordKind = Literal[
     "terms", "students", "enrolments", "courses", "outcomes", "advisers", "activity", "coursework"
 ]
 OutcomeKind = Literal["award", "withdrawn", "transfer", "excluded"]
+# What a draft writes for a setting that it cannot know.
+UNANSWERED = "?"
 
 # One header, or several whose cells are joined by spaces, such as a year and a season.
 Headers = Annotated[
@@ -24,6 +26,8 @@ class TermsLayout(Section):
     starts_on: str = "starts_on"
     results_on: str = "results_on"
     required: str = "required"
+    # For a file with no such column: whether each term is required, by its code. * stands for any text.
+    required_codes: dict[str, bool] = Field(default_factory=dict)
 
 
 class StudentsLayout(Section):
@@ -55,8 +59,11 @@ class CoursesLayout(Section):
     dropped_on: str = "dropped_on"
     # With neither this nor `pass_mark`, plain grades such as B+, Pass and Withdrawn are understood.
     grades: dict[str, Grade] = Field(default_factory=dict)
-    # For grades that are marks: the lowest that passes. A mark is its own points.
+    # For grades that are marks: the worst that passes. A mark is its own points.
     pass_mark: float | None = None
+    lower_is_better: bool = False
+    # A yes-or-no column. Yes in a row with no course is a term at another college, and is skipped.
+    elsewhere: str | None = None
 
 
 class OutcomesLayout(Section):
@@ -124,11 +131,41 @@ class Layouts(Section):
     coursework: CourseworkLayout = Field(default_factory=CourseworkLayout)
     # For files with no calendar, whose term codes read like "2017-18 FALL".
     seasons: dict[str, Season] = Field(default_factory=dict)
+    # Other headers that will do for the student's id, in any kind of file.
+    id_headers: tuple[str, ...] = ()
     strip_leading_zeros: bool = False
     # These three are needed only where a file does not settle them.
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     encoding: str | None = None
+
+    _unanswered: tuple[tuple[str, ...], ...] = PrivateAttr(())
+
+    @property
+    def unanswered(self) -> tuple[tuple[str, ...], ...]:
+        """The places of the settings that are "?". Their kinds of record cannot be loaded."""
+        return self._unanswered
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _set_questions_aside(cls, settings: Any, validate: ModelWrapValidatorHandler["Layouts"]) -> "Layouts":
+        if not isinstance(settings, dict):
+            return validate(settings)
+        places: list[tuple[str, ...]] = []
+        layouts = validate(_answered(settings, (), places))
+        layouts._unanswered = tuple(places)
+        return layouts
+
+
+def _answered(table: dict[str, Any], place: tuple[str, ...], places: list[tuple[str, ...]]) -> dict[str, Any]:
+    """A copy without the settings that are "?", whose places it adds to `places`."""
+    kept = {}
+    for name, value in table.items():
+        if place and (value.get("result") if isinstance(value, dict) else value) == UNANSWERED:
+            places.append((*place, name))
+        else:
+            kept[name] = _answered(value, (*place, name), places) if isinstance(value, dict) else value
+    return kept
 
 
 class Source(Section):

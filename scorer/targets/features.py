@@ -48,7 +48,10 @@ def build_inputs(history: History, steps: int, kept_out: Collection[str]) -> Inp
         programme = config.list.programme if config.list.programme in allowed else None
         built += _of_attendance(history, config.target.history_branch, programme)
     if not built:
-        raise ScorerError(f"No input column is known at checkpoint {history.checkpoint!r}. Check `known`.")
+        raise ScorerError(
+            f"No input column is known at checkpoint {history.checkpoint!r}. "
+            "Check each column's `input` and `known` in the config."
+        )
     columns = {feature.name: _for_model(values, feature.kind) for feature, values in built}
     return Inputs(pd.DataFrame(columns, copy=False), tuple(feature for feature, _ in built))
 

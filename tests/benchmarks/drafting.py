@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from scorer.config.presets import preset_config
-from scorer.records.drafting import draft_recorded
+from scorer.records.drafting import Request, draft_config
 from scorer.records.loading import load_file
 from scorer.records.snapshot import read_records
 from scorer.store.connection import connect
@@ -45,7 +45,10 @@ def compare(databases, name, splits, folder):
     table, path = pd.read_csv(DATA_DIR / file, sep=separator, dtype=str), folder / f"{name}.csv"
     table.insert(0, "student_id", [f"S{row:05}" for row in range(len(table))])
     table.to_csv(path, index=False)
-    configs = preset_config(preset), draft_recorded(path, "student_id", outcome, at_risk).config()
+    configs = (
+        preset_config(preset),
+        draft_config(Request(path, student_id="student_id", outcome=outcome, at_risk=at_risk)).config(),
+    )
     datasets = [last_checkpoint(databases, config, path) for config in configs]
     losses = []
     for seed in range(splits):

@@ -1,91 +1,230 @@
-"""Guesses what an institution's grades and outcome codes mean."""
+"""Drafts what a college's grades and outcome codes mean.
+
+A wrong meaning turns a label or a mark upside down, so whatever is not certain becomes a question.
+"""
 
 import re
-from typing import Any
+from collections.abc import Collection, Mapping
+from pathlib import PurePath
+from typing import Any, get_args
 
-from scorer.config.spelling import value_key
+from scorer.config.records import UNANSWERED, Grade, OutcomeKind
+from scorer.config.spelling import suggestion, value_key
 from scorer.errors import ScorerError
+from scorer.records.drafting import hints
+from scorer.records.drafting.columns import holds_dates
 from scorer.records.drafting.hints import Hint
+from scorer.records.drafting.request import Request
 from scorer.records.loading.attributes import NO_VALUE
 from scorer.records.loading.categories import without_markers
+from scorer.records.loading.courses import NOT_YET_GRADED, PLAIN_GRADES
 from scorer.records.loading.numbers import readings
 from scorer.records.loading.sheet import Sheet
 
 MAX_CODES = 60
-OUTCOME_KINDS = {
-    "excluded": Hint("exclu* deceased death died military service"),
-    "transfer": Hint("transfer*"),
-    "withdrawn": Hint("withdr* drop* left dismiss* expel* quit"),
-    "award": Hint(
-        "award* graduat* degree* complet* conferr* bachelor* associate* master* certificate* diploma* b_a "
-        "b_s* a_a a_s"
-    ),
-}
-DENIAL = Hint("no not non never without fail*")
-LETTER_POINTS = {"a": 4, "b": 3, "c": 2, "d": 1}
-OTHER_GRADES = {
-    "failed": ("u", "np", "nc", "fail", "failed"),
-    "passed": ("p", "s", "cr", "pass", "passed"),
-    "withdrawn": ("w", "wd", "wp", "wf", "withdrawn"),
-    "incomplete": ("i", "inc", "ip", "incomplete"),
-    "audit": ("au", "aud", "audit"),
-}
-# The top of each usual scale of marks, and its usual pass mark.
-PASS_MARKS = {4.5: 1, 10: 5, 20: 10, 100: 50}
+OUTCOME_KINDS: tuple[str, ...] = get_args(OutcomeKind)
+RESULTS: tuple[str, ...] = get_args(Grade.model_fields["result"].annotation)
 
 
 def spellings(sheet: Sheet, name: str) -> list[str]:
+    """A column's distinct values, whatever their letter case."""
     values = without_markers(sheet.columns[name], NO_VALUE).dictionary.to_pylist()
     return sorted({value_key(value): value for value in values}.values())
 
 
+def said_meanings(request: Request, allowed: Collection[str]) -> dict[str, str]:
+    pairs = ((value_key(str(code)), value_key(meaning)) for code, meaning in request.means.items())
+    return {code: meaning for code, meaning in pairs if meaning in allowed}
+
+
+def check_meanings(request: Request, outcomes: Mapping[str, str], grades: Mapping[str, Any]) -> None:
+    """Refuses a `means` that was not used for a drafted outcome code or grade."""
+    for code, meaning in request.means.items():
+        fitting = [
+            meanings
+            for meanings, codes in ((OUTCOME_KINDS, outcomes), (RESULTS, grades))
+            if value_key(str(code)) in map(value_key, codes)
+        ]
+        if not fitting:
+            raise ScorerError(
+                f'--means: no grade or outcome is "{code}". {suggestion(str(code), [*outcomes, *grades])}'
+            )
+        if not any(value_key(meaning) in meanings for meanings in fitting):
+            raise ScorerError(f'--means: "{code}" can mean {", ".join(fitting[0])}, and not "{meaning}".')
+
+
+# ---- Outcomes ----
+
+AWARD = Hint(
+    "awarded award graduated graduation graduate completed completion conferred degree bachelor* associate* "
+    "master* doctor* certificate* diploma* b_a b_s b_sc b_eng a_a a_s a_a_s m_a m_sc ph_d"
+)
+OUTCOME_WORDS = {
+    "excluded": Hint("deceased death died military_(service|duty|deployment|leave)"),
+    "transfer": Hint("transfer transferred"),
+    "withdrawn": Hint("withdr* drop_out dropped left dismiss* expel* quit"),
+    "award": AWARD,
+}
+# "Did not complete", "Degree sought" and "Internal transfer" have an outcome's word, and are none.
+QUALIFIED = Hint(
+    "no not non never without fail* pending sought applied application candidate expected denied revoked "
+    "cancel* internal change* transfer*_in (course|programme|program|major)_transfer* temporar* leave_of"
+)
+KIND_HEADERS = [Hint("kind outcome"), Hint("status event reason degs"), Hint("type")]
+ABOUT_AWARDS = Hint("award* degree* degr graduat* grad confer* diploma* completions shrdgmr")
+OF_AN_AWARD = ABOUT_AWARDS | Hint("institution* hono* class* title")
+
+
 def outcome_kind(code: str) -> str | None:
-    kind = next((kind for kind, hint in OUTCOME_KINDS.items() if hint(code)), None)
-    # "Did not complete" has an award's word in it.
-    return None if kind == "award" and DENIAL(code) else kind
+    """What a code means, if its English words leave no doubt."""
+    if value_key(code) in OUTCOME_KINDS:
+        return value_key(code)
+    kinds = [kind for kind, hint in OUTCOME_WORDS.items() if hint(code)]
+    return kinds[0] if len(kinds) == 1 and not QUALIFIED(code) else None
 
 
-def draft_outcome_kinds(sheet: Sheet, layout: dict[str, Any]) -> list[str]:
-    """Completes the layout, and returns what to check. A wrong kind is a wrong label, so none is made up."""
-    if "kind" not in layout:
-        layout["default_kind"] = "award"
-        return [f"{sheet.origin} has no column for the kind of outcome, so every row is taken as an award."]
-    codes = [code for code in spellings(sheet, layout["kind"]) if value_key(code) not in OUTCOME_KINDS]
-    if known := {code: kind for code in codes if (kind := outcome_kind(code))}:
-        layout["kinds"] = known
-    if unknown := [code for code in codes if code not in known]:
-        listed = ", ".join(unknown[:MAX_CODES])
-        return [f"Before loading outcomes, say in records.outcomes.kinds what these mean: {listed}."]
-    return []
+def kind_column(sheet: Sheet, taken: Collection[str], of_awards: bool) -> str | None:
+    """The column that tells outcomes apart. Any that is not understood could be it."""
+    codes = {
+        name: spellings(sheet, name)
+        for name, cells in sheet.columns.items()
+        if name not in taken and 0 < len(cells.dictionary) <= MAX_CODES and not holds_dates(cells)
+    }
+    exits = [name for name in codes if set(map(outcome_kind, codes[name])) - {None, "award"}]
+    headed = [name for hint in KIND_HEADERS for name in codes if hint(name)]
+    unknown = [
+        name
+        for name in codes
+        if not (hints.is_recognised(name) or (of_awards and OF_AN_AWARD(name)))
+        and not (of_awards and len(codes[name]) > len(sheet) / 2 > MAX_CODES / 4)
+    ]
+    unknown.sort(key=lambda name: (not hints.ENDING(name), len(codes[name]) == 1, len(codes[name])))
+    return next(iter([*(name for name in headed if name in exits), *exits, *headed, *unknown]), None)
 
 
-def meaning(grade: str) -> dict[str, Any] | None:
+def draft_outcome_kinds(sheet: Sheet, layout: dict[str, Any], request: Request) -> list[str]:
+    """Completes the layout of the outcomes, and returns what to check."""
+    if request.outcome_kind:
+        if value_key(request.outcome_kind) not in OUTCOME_KINDS:
+            raise ScorerError(f"--outcome-kind should be one of {', '.join(OUTCOME_KINDS)}.")
+        layout["default_kind"] = value_key(request.outcome_kind)
+        return []
+    of_awards = any(map(ABOUT_AWARDS, [PurePath(sheet.origin).name, *sheet.columns]))
+    if name := layout.get("kind") or kind_column(sheet, layout.values(), of_awards):
+        said = said_meanings(request, OUTCOME_KINDS)
+        layout["kind"] = name
+        layout["kinds"] = {
+            code: said.get(value_key(code)) or outcome_kind(code) or UNANSWERED
+            for code in spellings(sheet, name)
+            if value_key(code) not in OUTCOME_KINDS or value_key(code) in said
+        }
+        return []
+    layout["default_kind"] = "award" if of_awards else UNANSWERED
+    return [f"{sheet.origin} is named or headed as a file of awards, so every row is one."] * of_awards
+
+
+# ---- Grades ----
+
+LETTER = re.compile(r"([a-d])([-+]?)")
+LETTER_POINTS = {"a": 4, "b": 3, "c": 2, "d": 1}
+WITH_HONOURS = re.compile(r"30 ?(l|(e |con )?lode|cum laude)")
+WORDS = {
+    "passed": Hint("aprovad[oa] aprobad[oa] notable sobresaliente bestanden idone[oa] voldoende godkänd"),
+    "failed": Hint("reprovad[oa] reprobad[oa] suspenso nicht_bestanden non_idone[oa] onvoldoende underkänd"),
+}
+# Scales whose letters mean something else elsewhere: D is a distinction in Australia, and SS a fail in Spain.
+# Each has the grades that show it, and the result and points of each grade.
+SCALES: list[tuple[set[str], dict[str, tuple[str, float | None]]]] = [
+    (
+        {"ms", "mm"},
+        {"ss": ("passed", 5), "ms": ("passed", 4), "mm": ("passed", 3), "mi": ("failed", 2)}
+        | {"ii": ("failed", 1), "sr": ("failed", 0), "tr": ("withdrawn", None), "tj": ("withdrawn", None)},
+    ),
+    (
+        {"hd"},
+        {"hd": ("passed", 7), "p": ("passed", 4), "f": ("failed", 0), "n": ("failed", 0)}
+        | dict.fromkeys(["d", "di", "dn"], ("passed", 6))
+        | dict.fromkeys(["c", "cr"], ("passed", 5)),
+    ),
+]
+PASS_MARK = re.compile(r"(>=|<=)?\s*(-?\d+(?:[.,]\d+)?)")
+# Scales on which lower is better stop at or below this mark.
+TOP_OF_REVERSED_SCALES = 10
+# By the top of a scale.
+USUAL_PASS_MARKS = {
+    4.5: "'>=1' for grade points",
+    6: "'<=4' in Germany, '>=3' in Colombia and '>=4' in Switzerland",
+    7: "'>=4' in Chile",
+    10: "'>=5', '>=5.5' or '>=6'",
+    20: "'>=10'",
+    33: "'>=18' in Italy",
+    100: "'>=40', '>=50' or '>=60'",
+}
+
+
+def grade_meaning(grade: str, scale: Collection[str], has_marks: bool) -> dict[str, Any]:
+    """A grade's result and points, given the keys of all the grades that are used beside it."""
     key = value_key(grade)
-    if letter := re.fullmatch(r"([a-d])([-+]?)", key):
-        points = LETTER_POINTS[letter[1]] + {"+": 0.3, "-": -0.3, "": 0}[letter[2]]
-        return {"result": "passed", "points": min(4.0, round(float(points), 1))}
-    if key == "f":
-        return {"result": "failed", "points": 0.0}
-    return next(({"result": result} for result, keys in OTHER_GRADES.items() if key in keys), None)
+    result: str | None
+    points: float | None = None
+    special = next((meanings for signs, meanings in SCALES if signs <= set(scale)), {})
+    if key in special:
+        result, points = special[key]
+    elif WITH_HONOURS.fullmatch(key):
+        result, points = "passed", 30
+    elif letter := LETTER.fullmatch(key):
+        # Among marks, A can mean absent or audit. Where no grade is F, the lowest letter may be the fail.
+        sure = not (has_marks or special) and (letter[1] in "ab" or "f" in scale or "e" in scale)
+        sure = sure or (letter[1] == "c" and "d" in scale and not (has_marks or special))
+        result = "passed" if sure else None
+        if not (has_marks or special):
+            points = min(4.0, round(LETTER_POINTS[letter[1]] + {"+": 0.3, "-": -0.3, "": 0}[letter[2]], 1))
+    elif key in map(value_key, NOT_YET_GRADED):
+        result = "incomplete"
+    else:
+        plain = (meaning.result for spelling, meaning in PLAIN_GRADES.items() if value_key(spelling) == key)
+        result = next(plain, None) or next((each for each, hint in WORDS.items() if hint.covers(key)), None)
+        result = result if hints.words(key) else None
+        points = 0 if key == "f" and not has_marks else None
+    return {"result": result or UNANSWERED} | ({} if points is None else {"points": float(points)})
 
 
-def draft_grades(sheet: Sheet, layout: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The grade map, and what to check. For marks, it also sets the layout's pass mark."""
+def draft_grades(sheet: Sheet, layout: dict[str, Any], request: Request) -> tuple[dict[str, Any], list[str]]:
+    """The grade map, and what to check. For marks, it also sets the layout's pass mark and direction."""
+    said = said_meanings(request, RESULTS)
     grades = spellings(sheet, layout["grade"])
-    marks = [min(found.values()) for found in map(readings, grades) if found]
-    letters = [grade for grade in grades if not readings(grade)]
-    if not grades or len(letters) > MAX_CODES:
+    # A mark has no letters, which would otherwise be read as its unit.
+    numbers = {grade: readings(grade) for grade in grades if not re.search(r"[^\W\d]", grade)}
+    marks = {
+        grade: min(each.values()) for grade, each in numbers.items() if each and value_key(grade) not in said
+    }
+    codes = [grade for grade in grades if grade not in marks]
+    if not grades or len(codes) > MAX_CODES:
         raise ScorerError(
-            f'"{layout["grade"]}" in {sheet.origin} does not hold grades. Head their column "grade".'
+            f'"{layout["grade"]}" in {sheet.origin} does not hold grades. '
+            "Name their column with --header courses.grade=COLUMN."
         )
-    notes = ["Check records.courses.grades against your own regulations."] if letters else []
-    if marks:
-        layout["pass_mark"] = next(
-            (mark for top, mark in PASS_MARKS.items() if max(marks) <= top), max(marks) / 2
-        )
-        notes.append(
-            f"A course is taken as passed with a mark of {layout['pass_mark']:g} or more: check pass_mark."
-        )
-    if unknown := [grade for grade in letters if not meaning(grade)]:
-        notes.append(f"These grades were not recognised, and count as incomplete: {', '.join(unknown)}.")
-    return {grade: meaning(grade) or {"result": "incomplete"} for grade in letters}, notes
+    scale = {key.rstrip("+-") for key in map(value_key, codes)}
+    meanings = {code: grade_meaning(code, scale, bool(marks)) for code in codes}
+    for code, meaning in meanings.items():
+        meaning["result"] = said.get(value_key(code), meaning["result"])
+    return meanings, draft_pass_mark(list(marks.values()), layout, request.pass_mark) if marks else []
+
+
+def draft_pass_mark(marks: list[float], layout: dict[str, Any], said: str | float | None) -> list[str]:
+    """Marks alone never tell where a pass starts: 4 is the best in the US, and the worst pass in Germany."""
+    low, high = min(marks), max(marks)
+    found = PASS_MARK.fullmatch(str(said).strip())
+    if said is not None and not found:
+        raise ScorerError("--pass-mark should be such as '>=18', or '<=4' where lower marks are better.")
+    layout["pass_mark"] = float(found[2].replace(",", ".")) if found else UNANSWERED
+    if found and found[1]:
+        layout["lower_is_better"] = found[1] == "<="
+    elif high <= TOP_OF_REVERSED_SCALES:
+        layout["lower_is_better"] = UNANSWERED
+    if found:
+        return []
+    usual = next(
+        (f" Usual pass marks are {each}." for top, each in USUAL_PASS_MARKS.items() if high <= top), ""
+    )
+    return [f'The marks in "{layout["grade"]}" run from {low:g} to {high:g}.{usual}']

@@ -1,27 +1,22 @@
 """A drafted config: its text, and what was guessed."""
 
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from scorer.config import Config, parse_config
-from scorer.config.spelling import header_key, suggestion
-from scorer.errors import ScorerError
+from scorer.config.questions import open_questions
+from scorer.config.records import UNANSWERED
 from scorer.records.drafting import hints
-from scorer.records.drafting.kinds import Guess, guess_column
-from scorer.records.loading.attributes import number_cells
-from scorer.records.loading.files import read_file
-from scorer.records.loading.headers import Wanted
-from scorer.records.loading.numbers import read_numbers
-from scorer.records.loading.sheet import Sheet
+from scorer.records.drafting.columns import Guess
+from scorer.records.drafting.request import Records
 from scorer.wording import printable
 
 INTRODUCTION = """\
-# Drafted by `scorer init`. It works as it is, but every column below is a guess.
+# Drafted by `scorer init`. Every column below is a guess, and each "?" is a question for you.
 # Check above all when each is `known`: one that is filled in late makes the model look better than it is.
 # Only the columns named here are stored. Every setting is described in docs/config.md."""
 COLUMN_GUIDE = """\
@@ -29,32 +24,71 @@ COLUMN_GUIDE = """\
 # branch: the group under which a column's contribution is reported.
 # known: the first checkpoint at which it is known.
 # protected: audited for fairness, and not read by the model.
+# input: false stores it, and keeps it from the model and from reasons.
 # reason: false keeps it from advisers, and text words it, as in "passed {value} units".
-# label, labels: what people call the column, and each of its codes."""
+# label, labels: what people call the column, and each of its codes.
+# action: the next step that goes with its reason, such as "Refer to the fees office"."""
+NONE_PROTECTED = (
+    "No protected column was found, so fairness cannot be audited. If a column holds sex, ethnicity, age, "
+    "disability or the like, name it with --protected COLUMN."
+)
 
 
 @dataclass
 class Draft:
+    """A config that was guessed from a college's files."""
+
     # The sections above the columns, by their dotted names.
     sections: dict[str, dict[str, Any]]
-    guesses: list[Guess]
-    # What the user should check, and each kind of record with its file.
+    guesses: list[Guess] = field(repr=False)
+    # What the user should check.
     notes: list[str] = field(default_factory=list)
-    files: dict[str, Path] = field(default_factory=dict)
+    # Each kind of record with its file, in the order in which to load them.
+    files: dict[str, Records] = field(default_factory=dict, repr=False)
 
     @property
     def kept(self) -> list[Guess]:
+        """The columns that are stored."""
         return [guess for guess in self.guesses if not guess.left_out]
 
     @property
+    def unconfirmed(self) -> list[str]:
+        """The columns that are stored, and are no inputs until the user says so."""
+        return [guess.name for guess in self.kept if guess.doubt]
+
+    @property
+    def questions(self) -> list[str]:
+        """What the user must say before every file can be loaded."""
+        layouts = self.config().records
+        return [question for kind in self.files for question in open_questions(layouts, kind)]
+
+    @property
+    def found_headers(self) -> dict[str, str]:
+        """The column that was found for each setting that names one, where that is not plain."""
+        contact = {f"contact.{setting}": name for setting, name in self.sections.get("contact", {}).items()}
+        return contact | {
+            f"{kind}.{setting}": header if isinstance(header, str) else " + ".join(header)
+            for kind in self.files
+            for setting, header in self.sections[f"records.{kind}"].items()
+            if isinstance(header, str | list)
+            and header not in (setting, UNANSWERED)
+            and setting not in ("student_id", "term_code", "default_kind")
+        }
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes, and a warning if no column is protected."""
+        found = any(guess.settings.get("protected") for guess in self.kept)
+        return self.notes if found else [NONE_PROTECTED, *self.notes]
+
+    @property
     def text(self) -> str:
+        """The config, in TOML with comments."""
         sections = self.sections | ({"list": {"programme": name}} if (name := programme(self.kept)) else {})
-        parts = [INTRODUCTION, *(comment(note) for note in self.notes)]
+        parts = [INTRODUCTION, *map(comment, self.remarks)]
         parts += [table(name, settings) for name, settings in sections.items() if settings]
         parts.append(COLUMN_GUIDE if self.kept else "[columns]")
-        for guess in self.kept:
-            notes = [comment(f"{note.capitalize()}.") for note in guess.notes]
-            parts.append("\n".join([*notes, table(f"columns.{key(guess.name)}", guess.settings)]))
+        parts += map(column_table, self.kept)
         parts += [
             table(f"derived.{key(name)}", {"ratio": pair}) for name, pair in pass_rates(self.kept).items()
         ]
@@ -63,7 +97,17 @@ class Draft:
         return "\n\n".join(parts) + "\n"
 
     def config(self) -> Config:
+        """The checked settings."""
         return parse_config(tomllib.loads(self.text), "The drafted config")
+
+
+def column_table(guess: Guess) -> str:
+    notes, settings = guess.notes, guess.settings
+    if guess.doubt:
+        notes = [*notes, f"{guess.doubt}. Set input = true to use it, or protected = true to audit it"]
+        settings = settings | {"input": False}
+    comments = [comment(f"{note[0].upper()}{note[1:]}.") for note in notes]
+    return "\n".join([*comments, table(f"columns.{key(guess.name)}", settings)])
 
 
 def key(name: str) -> str:
@@ -89,12 +133,13 @@ def table(name: str, settings: Mapping[str, Any]) -> str:
 
 
 def programme(guesses: Sequence[Guess]) -> str | None:
+    """The column that names a student's programme: this term's rather than the first, and the main one."""
     fitting = [
-        each for each in guesses if each.is_input and each.kind == "category" and hints.PROGRAMME(each.name)
+        (each.record != "enrolments", not hints.is_recognised(each.name), len(each.name), each.name)
+        for each in guesses
+        if each.is_input and each.kind == "category" and hints.PROGRAMME(each.name)
     ]
-    return (
-        min(fitting, key=lambda each: (each.record != "enrolments", len(each.name))).name if fitting else None
-    )
+    return min(fitting)[-1] if fitting else None
 
 
 def pass_rates(guesses: Sequence[Guess]) -> dict[str, list[str]]:
@@ -103,7 +148,7 @@ def pass_rates(guesses: Sequence[Guess]) -> dict[str, list[str]]:
     def rest(name: str, hint: hints.Hint) -> list[str]:
         return hint.pattern.sub("", hints.words(name)).split()
 
-    numbers = [guess for guess in guesses if guess.kind == "number" and guess.is_input]
+    numbers = [guess for guess in guesses if guess.kind == "number" and guess.may_be_input]
     return {
         f"{passed.name} / {tried.name}": [passed.name, tried.name]
         for tried in numbers
@@ -113,58 +158,3 @@ def pass_rates(guesses: Sequence[Guess]) -> dict[str, list[str]]:
         and passed.record == tried.record
         and rest(passed.name, hints.SUCCESSES) == rest(tried.name, hints.ATTEMPTS)
     }
-
-
-def read_whole(path: Path, required: Iterable[str], encoding: str | None) -> Sheet:
-    sheet = read_file(path, Wanted(tuple(required), others=True), encoding)
-    sheet.raise_faults()
-    if not len(sheet):
-        raise ScorerError(f"{path} has a header and no rows.")
-    return sheet
-
-
-def check_protected(protected: Iterable[str], sheets: Iterable[Sheet]) -> None:
-    headers = [name for sheet in sheets for name in sheet.columns]
-    for name in protected:
-        if header_key(name) not in map(header_key, headers):
-            raise ScorerError(f'--protected: there is no column "{name}". {suggestion(name, headers)}')
-
-
-def guess_columns(
-    sheet: Sheet,
-    record: str,
-    keys: Sequence[str],
-    protected: Iterable[str],
-    students: int,
-    decimal: str | None,
-) -> list[Guess]:
-    """Guesses every column but the keys, and refuses the numbers that a load would refuse."""
-    said = set(map(header_key, protected))
-    guesses = [
-        guess_column(sheet, name, record, header_key(name) in said, students)
-        for name in sheet.columns
-        if name not in keys
-    ]
-    numbers = {
-        guess.name: number_cells(sheet, guess.name, tuple(guess.settings.get("unknown", ())))
-        for guess in guesses
-        if guess.kind == "number" and not guess.left_out
-    }
-    read_numbers(sheet, numbers, decimal)
-    sheet.raise_faults()
-    return guesses
-
-
-def take_name(guesses: list[Guess]) -> dict[str, str]:
-    """Moves the student's name out of the guesses, to the setting that shows it on lists."""
-    for guess in guesses:
-        if hints.WHOLE_NAME.fullmatch(hints.words(guess.name)):
-            guesses.remove(guess)
-            return {"name": guess.name}
-    return {}
-
-
-def leave_out_endings(guesses: Iterable[Guess]) -> None:
-    for guess in guesses:
-        if guess.is_input and hints.ENDING(guess.name) and not hints.BEFORE_ENTRY(guess.name):
-            guess.left_out = "its name suggests that it is known only with the outcome"

@@ -3,26 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from scorer.config.records import Layouts
 from scorer.config.spelling import header_key, suggestion, value_key
 from scorer.config.target import MAX_CLASSES
 from scorer.errors import ScorerError
 from scorer.records.drafting import hints
-from scorer.records.drafting.draft import (
-    Draft,
-    check_protected,
-    guess_columns,
-    leave_out_endings,
-    read_whole,
-    take_name,
-)
-from scorer.records.drafting.kinds import Guess
+from scorer.records.drafting.columns import Guess, guess_columns, leave_out_endings, take_contact, take_name
+from scorer.records.drafting.draft import Draft
+from scorer.records.drafting.request import Records, Request
 from scorer.records.give_aways import gives_away
 from scorer.records.loading.attributes import NO_NUMBER, number_cells
 from scorer.records.loading.categories import YES_NO, one_spelling, without_markers
@@ -36,26 +28,18 @@ FEW_CURRENT = 20
 UNNAMED_PERIOD_WEEKS = 10_000
 
 
-def draft_recorded(
-    path: Path,
-    student_id: str | None,
-    outcome: str,
-    at_risk: str,
-    protected: Sequence[str] = (),
-    reading: Layouts | None = None,
-) -> Draft:
-    reading = reading or Layouts()
-    sheet = read_whole(path, filter(None, [student_id, outcome]), reading.encoding)
-    check_protected(protected, [sheet])
-    target, labels = draft_target(sheet, outcome, at_risk, reading.decimal)
+def draft_recorded(request: Request, file: Records, outcome: str, at_risk: str) -> Draft:
+    """The draft for a file in which current students have an empty outcome."""
+    sheet = request.read(file, "students", filter(None, [request.student_id, outcome]))
+    request.check_columns([sheet])
+    target, labels = draft_target(sheet, outcome, at_risk, request.decimal)
     usual_id = [name for name in sheet.columns if header_key(name) == header_key("student_id")]
-    student_id = student_id or next(iter(usual_id), None)
+    student_id = request.student_id or next(iter(usual_id), None)
     if student_id:
         check_one_row_each(sheet, student_id)
-    guesses = guess_columns(
-        sheet, "students", [student_id or "", outcome], protected, len(sheet), reading.decimal
-    )
+    guesses = guess_columns(sheet, "students", [student_id or "", outcome], len(sheet), request)
     layout = ({"student_id": student_id} if student_id else {"number_rows": True}) | take_name(guesses)
+    contact = take_contact(guesses)
     leave_out_endings(guesses)
     target["checkpoints"] = draft_checkpoints(guesses, labels)
 
@@ -66,12 +50,8 @@ def draft_recorded(
         notes.append(
             f'Every row has an outcome. To score current students, load them with "{outcome}" empty.'
         )
-    sections = {
-        "target": target,
-        "records": reading.model_dump(exclude_defaults=True),
-        "records.students": layout,
-    }
-    return Draft(sections, guesses, notes, {"students": path})
+    sections = {"target": target, "records": request.reading, "records.students": layout, "contact": contact}
+    return Draft(sections, guesses, notes, {"students": file})
 
 
 def check_one_row_each(sheet: Sheet, student_id: str) -> None:
@@ -125,7 +105,7 @@ def draft_checkpoints(guesses: Sequence[Guess], labels: np.ndarray) -> list[dict
     past = labels != OPEN
     periods: dict[tuple[float, str], list[Guess]] = defaultdict(list)
     for guess in guesses:
-        if guess.is_input:
+        if guess.may_be_input:
             periods[period_of(guess, past)].append(guess)
     checkpoints = [{"name": ENTRY}]
     for (weeks, name), columns in sorted(periods.items()):
@@ -145,12 +125,12 @@ def draft_checkpoints(guesses: Sequence[Guess], labels: np.ndarray) -> list[dict
             checkpoints.append({"name": name, "reached": columns[0].name})
     if len(checkpoints) == 1:
         return checkpoints
-    at_entry = [guess for guess in guesses if guess.is_input and "known" not in guess.settings]
+    at_entry = [guess for guess in guesses if guess.may_be_input and "known" not in guess.settings]
     undated = [guess for guess in at_entry if hints.UNDATED(guess.name)]
     for guess in undated:
         guess.settings["known"] = checkpoints[-1]["name"]
         guess.notes.append("undated, and may follow a dropout")
-    if len(undated) == len(at_entry):
+    if not any(guess.is_input and "known" not in guess.settings for guess in at_entry):
         # With nothing known at entry, scoring starts at the next checkpoint.
         return [{"name": checkpoints[1]["name"]}, *checkpoints[2:]]
     return checkpoints

@@ -11,14 +11,14 @@ from scorer.config.records import Grade
 from scorer.config.spelling import value_key
 from scorer.config.target import TERM_START
 from scorer.records.loading.attributes import NO_VALUE, number_cells
-from scorer.records.loading.categories import without_markers
+from scorer.records.loading.categories import YES_NO, without_markers
 from scorer.records.loading.days import read_days
 from scorer.records.loading.keys import group_rows, read_joined, reject_conflicts
 from scorer.records.loading.numbers import read_numbers
 from scorer.records.loading.records import student_ids, term_codes
 from scorer.records.loading.removing import IN_STAGED_TERMS, remove
 from scorer.records.loading.report import LoadReport
-from scorer.records.loading.sheet import Cells, Sheet, convert, is_null, recode
+from scorer.records.loading.sheet import Cells, Sheet, convert, is_null, recode, rows_with
 from scorer.records.loading.writing import KEYS, Rows, add_new, create_stage, merge, write_staged
 from scorer.store.connection import Connection
 
@@ -61,6 +61,9 @@ NOT_YET_GRADED = ("IP", "In progress")
 
 def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     layout = config.records.courses
+    count = len(sheet)
+    if layout.elsewhere in sheet.columns:
+        sheet.drop(terms_elsewhere(sheet, layout.course, layout.elsewhere))
     ids, erased = student_ids(connection, sheet, layout.student_id, config)
     keys = {
         "student_id": ids,
@@ -113,7 +116,18 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
         mend = "If these are two courses, add the column that tells them apart to records.courses.course."
         subject = "student, term and course"
         reject_conflicts(sheet, rows[rivals], firsts[rivals], {layout.grade: meanings}, subject, mend)
-    return Rows("courses", keys, columns, rows[rows == firsts]).without(erased)
+    skipped = {"at other colleges": count - len(sheet)}
+    return Rows("courses", keys, columns, rows[rows == firsts], skipped=skipped).without(erased)
+
+
+def terms_elsewhere(sheet: Sheet, course: tuple[str, ...], flag: str) -> np.ndarray:
+    """The rows that name no course, and say that the student was at another college."""
+    answers = sheet.columns[flag]
+    yes = pa.array(
+        [YES_NO.get(value_key(text), False) for text in answers.dictionary.to_pylist()], pa.bool_()
+    )
+    blank = [is_null(number_cells(sheet, name, ("UK",))) for name in course]
+    return np.all([rows_with(answers, yes), *blank], axis=0)
 
 
 def read_grades(sheet: Sheet, config: Config) -> dict[str, pa.Array]:
@@ -143,11 +157,17 @@ def with_marks(
     sheet: Sheet, config: Config, cells: Cells, grades: list[Grade | None], meanings: dict[str, pa.Array]
 ) -> dict[str, pa.Array]:
     """Reads as a mark each grade that the map lacks."""
-    name = config.records.courses.grade
+    layout = config.records.courses
+    name = layout.grade
     texts = cells.dictionary.to_pylist()
     unmapped = recode(cells, [None if grade else text for grade, text in zip(grades, texts, strict=True)])
     marks = read_numbers(sheet, {name: unmapped}, config.records.decimal, "records.courses.grades")[name]
-    results = pc.if_else(pc.greater_equal(marks, config.records.courses.pass_mark), "passed", "failed")
+    if layout.lower_is_better:
+        # Exports write 0 where there is no mark, and it would pass.
+        problem = "is no mark on a scale where lower is better. Say what it means in records.courses.grades."
+        sheet.reject(marks.fill_null(1).to_numpy() <= 0, name, problem, cells)
+    passes = pc.less_equal if layout.lower_is_better else pc.greater_equal
+    results = pc.if_else(passes(marks, layout.pass_mark), "passed", "failed")
     return {
         "result": pc.coalesce(meanings["result"].dictionary_decode(), results).dictionary_encode(),
         "points": pc.coalesce(meanings["points"], marks),

@@ -48,7 +48,7 @@ def match_headers(
         named = set(map(header_key, names))
         names += [tidy(header) for header in headers if header_key(header) not in {*named, ""}]
 
-    aliases = wanted.aliases if places[header_key(wanted.telltale)] else {}
+    aliases = wanted.aliases if not wanted.telltale or places[header_key(wanted.telltale)] else {}
     positions, faults = {}, []
     for name in dict.fromkeys(names):
         spellings = (name, *aliases.get(name, ()))

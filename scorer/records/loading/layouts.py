@@ -1,9 +1,11 @@
 """The columns that each kind of file must have, and may have."""
 
+from dataclasses import replace
 from typing import get_args
 
 from scorer.config import Config
 from scorer.config.checks import KINDS_OF_RECORDED_TARGET
+from scorer.config.questions import open_questions
 from scorer.config.records import RecordKind
 from scorer.config.spelling import suggestion
 from scorer.errors import ScorerError
@@ -21,6 +23,8 @@ def check_kind(config: Config, kind: str) -> None:
             f"The config has a recorded target, which is one row per student and has no {kind}. "
             "For term-by-term files, draft a config with `scorer init --enrolments`."
         )
+    if questions := open_questions(config.records, kind):
+        raise ScorerError("\n  ".join([f'No {kind} can be loaded while the config has "?" for:', *questions]))
 
 
 def replaces_by_default(kind: str) -> bool:
@@ -33,6 +37,7 @@ def seldom_given(config: Config) -> set[str]:
     layouts = config.records
     courses, work = layouts.courses, layouts.coursework
     return {
+        layouts.terms.required,
         layouts.enrolments.registered_on,
         courses.added_on,
         courses.dropped_on,
@@ -43,22 +48,39 @@ def seldom_given(config: Config) -> set[str]:
 
 
 def own_columns(config: Config, record: str) -> tuple[tuple[str, ...], ...]:
-    """By checkpoint. Those of a checkpoint that nobody has reached may be absent."""
-    names = [name for name, column in config.columns_of(record).items() if not column.rollup]
-    return tuple(
-        tuple(name for name in names if config.known_at(name) == checkpoint)
+    """By checkpoint. Those of a checkpoint that nobody has reached may be absent, as may optional ones."""
+    columns = {name: column for name, column in config.columns_of(record).items() if not column.rollup}
+    by_checkpoint = (
+        tuple(name for name in columns if config.known_at(name) == checkpoint and not columns[name].optional)
         for checkpoint in config.target.checkpoint_names
     )
+    return (*by_checkpoint, *((name,) for name in columns if columns[name].optional))
 
 
 def wanted_columns(config: Config, kind: str) -> Wanted:
+    """The columns to read for a kind of record. Refuses a kind that the config does not allow."""
     check_kind(config, kind)
+    wanted, others = columns_of_kind(config, kind), config.records.id_headers
+    if kind == "terms" or not others:
+        return wanted
+    student_id = getattr(config.records, kind).student_id
+    return replace(
+        wanted, aliases={**wanted.aliases, student_id: (*wanted.aliases.get(student_id, ()), *others)}
+    )
+
+
+def columns_of_kind(config: Config, kind: str) -> Wanted:
     layouts = config.records
     outcomes = layouts.outcomes
     match kind:
         case "terms":
             terms = layouts.terms
-            return Wanted((*terms.term_code, terms.starts_on, terms.results_on, terms.required))
+            dated = (*terms.term_code, terms.starts_on, terms.results_on)
+            return (
+                Wanted(dated, ((terms.required,),))
+                if terms.required_codes
+                else Wanted((*dated, terms.required))
+            )
         case "students":
             return student_columns(config)
         case "enrolments":
@@ -70,9 +92,8 @@ def wanted_columns(config: Config, kind: str) -> Wanted:
         case "courses":
             courses = layouts.courses
             keys = (courses.student_id, *courses.term_code, *courses.course)
-            return Wanted(
-                (*keys, courses.credits), ((courses.grade,), (courses.added_on,), (courses.dropped_on,))
-            )
+            optional = (courses.grade, courses.added_on, courses.dropped_on, courses.elsewhere)
+            return Wanted((*keys, courses.credits), tuple((name,) for name in optional if name))
         case "outcomes" if outcomes.years_to_award:
             return Wanted((outcomes.student_id, *outcomes.term_code, *outcomes.years_to_award))
         case "outcomes":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from scorer.records.loading.attributes import number_cells
 from scorer.records.loading.keys import group_rows, read_joined
 from scorer.records.loading.numbers import read_numbers
 from scorer.records.loading.records import student_ids
-from scorer.records.loading.sheet import Cells, Sheet, encode
+from scorer.records.loading.sheet import Cells, Sheet, encode, is_null
 from scorer.records.loading.stored import stored_terms
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
@@ -55,7 +55,7 @@ def calendar_for(connection: Connection, config: Config, kind: str, sheet: Sheet
     # The sheet's faults are found again when its rows are checked.
     copy = replace(sheet, faults=[])
     if kind == "outcomes" and config.records.outcomes.years_to_award:
-        years = [year for year in np.unique(award_years(copy, config)).tolist() if year]
+        years = [int(last_required_term(day, seasons)[:4]) for day in set(award_deadlines(copy, config)[1])]
     else:
         names = getattr(config.records, kind).term_code
         years = [year for year in academic_years(copy, names, seasons)[1] if year]
@@ -79,36 +79,54 @@ def calendar_for(connection: Connection, config: Config, kind: str, sheet: Sheet
     return Sheet("the calendar of records.seasons", columns, np.arange(len(terms)) + 1, "row")
 
 
-def award_years(sheet: Sheet, config: Config) -> np.ndarray:
-    """By column and row: the year that opens the academic year of an award, or 0. Entry is in year 1."""
-    layout = config.records.outcomes
-    codes, years = academic_years(sheet, layout.term_code, config.records.seasons)
-    problem = f"is not a year such as 2017-18 and one of {', '.join(config.records.seasons)}."
+def award_deadlines(sheet: Sheet, config: Config) -> tuple[np.ndarray, list[date]]:
+    """The row of each award, and the last day on which it can have been made.
+
+    A file gives the days from the start of the term of entry to the award, over 365 and rounded up.
+    """
+    layout, seasons = config.records.outcomes, config.records.seasons
+    codes, years = academic_years(sheet, layout.term_code, seasons)
+    problem = f"is not a year such as 2017-18 and one of {', '.join(seasons)}."
     sheet.reject_values(codes, [year is None for year in years], layout.term_code[-1], problem)
-    entered = pa.array(years, pa.int64()).take(codes.indices).fill_null(0).to_numpy()
+    starts = [
+        year and next(term[1] for term in terms_of_year(year, seasons) if same_season(term[0], code))
+        for code, year in zip(codes.dictionary.to_pylist(), years, strict=True)
+    ]
+    entered = pa.array(starts, pa.date32()).take(codes.indices)
     cells = {name: number_cells(sheet, name) for name in layout.years_to_award}
-    awarded = []
+    taken = []
     for name, column in read_numbers(sheet, cells, config.records.decimal).items():
-        taken = pc.ceil(column.fill_null(0)).to_numpy().astype(int)
-        wild = (taken < 0) | (taken > MAX_YEARS_TO_AWARD)
+        whole = pc.ceil(column.fill_null(0)).to_numpy().astype(int)
+        wild = (whole < 0) | (whole > MAX_YEARS_TO_AWARD)
         sheet.reject(wild, name, f"is not a number of years from 0 to {MAX_YEARS_TO_AWARD}.", cells[name])
-        awarded.append(np.where((taken > 0) & (entered > 0) & ~wild, entered + taken - 1, 0))
-    return np.array(awarded)
+        taken.append(np.where(wild | is_null(entered), 0, whole))
+    columns, rows = np.nonzero(taken)
+    days = (365 * np.array(taken)[columns, rows]).tolist()
+    return rows, [
+        day + timedelta(after) for day, after in zip(entered.take(rows).to_pylist(), days, strict=True)
+    ]
+
+
+def same_season(code: str, other: str) -> bool:
+    return code.split(" ", 1)[1].casefold() == other.split(" ", 1)[1].casefold()
+
+
+def last_required_term(day: date, seasons: Mapping[str, Season]) -> str:
+    """The code of the last required term whose results are out on a day."""
+    terms = (term for year in range(day.year - 3, day.year + 1) for term in terms_of_year(year, seasons))
+    return max((results, code) for code, _, results, required in terms if required and results <= day)[1]
 
 
 def award_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
-    """Each award falls in the last required term of its year, and is known when that year is over."""
-    seasons = config.records.seasons
+    """Each award is known when its year of study is over, and falls in that year's last required term."""
     ids, erased = student_ids(connection, sheet, config.records.outcomes.student_id, config)
-    years = award_years(sheet, config)
-    rows = np.nonzero(years)[1]
-    calendars = [list(terms_of_year(year, seasons)) for year in years[years > 0].tolist()]
-    codes = [max((starts, code) for code, starts, _, required in terms if required)[1] for terms in calendars]
+    rows, deadlines = award_deadlines(sheet, config)
+    terms = {day: last_required_term(day, config.records.seasons) for day in set(deadlines)}
     keys = {
         "student_id": ids.take(rows),
-        "term_code": encode(pa.array(codes, pa.string())),
+        "term_code": encode(pa.array([terms[day] for day in deadlines], pa.string())),
         "kind": encode(pa.repeat("award", len(rows))),
     }
-    known_on = pa.array([max(results for _, _, results, _ in terms) for terms in calendars], pa.date32())
     order, firsts = group_rows(list(keys.values()))
-    return Rows("outcomes", keys, {"known_on": known_on}, order[order == firsts]).without(erased[rows])
+    known_on = {"known_on": pa.array(deadlines, pa.date32())}
+    return Rows("outcomes", keys, known_on, order[order == firsts]).without(erased[rows])

@@ -1,5 +1,6 @@
 """Checks a sheet as terms, students, enrolments, outcomes or advisers, and gives the rows to write."""
 
+from fnmatch import fnmatchcase
 from pathlib import PurePath
 from typing import get_args
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scorer.config import Config
-from scorer.config.records import OutcomeKind
+from scorer.config.records import OutcomeKind, TermsLayout
 from scorer.config.spelling import value_key
 from scorer.config.target import RecordedSettings
 from scorer.records.loading.attributes import NO_NUMBER, number_cells, read_attributes, read_text
@@ -18,7 +19,7 @@ from scorer.records.loading.days import read_days
 from scorer.records.loading.ids import Roster
 from scorer.records.loading.keys import distinct_rows, match_stored, one_case, read_ids, read_joined, require
 from scorer.records.loading.numbers import read_numbers
-from scorer.records.loading.sheet import Cells, Fault, Sheet, encode, rows_with
+from scorer.records.loading.sheet import Cells, Fault, Sheet, encode, recode, rows_with
 from scorer.records.loading.stored import stored_ids, stored_terms
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
@@ -26,6 +27,8 @@ from scorer.store.connection import Connection
 MANY_REFORMATTED = 5
 NOT_IN_CALENDAR = "is not in the calendar. Add the term to the terms file, and load that first."
 FILE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
+# Banner's terms for the beginning and the end of time.
+PLACEHOLDER_TERMS = ("000000", "999999")
 OUTCOME_KINDS: dict[str, str] = {kind: kind for kind in get_args(OutcomeKind)}
 
 
@@ -77,10 +80,31 @@ def term_codes(connection: Connection, sheet: Sheet, names: tuple[str, ...]) -> 
     )
 
 
+def required_by_code(sheet: Sheet, codes: Cells, layout: TermsLayout) -> Cells:
+    """Yes or no for each term, from the most exact of the patterns that fit its code."""
+    patterns = sorted(layout.required_codes, key=lambda pattern: ("*" in pattern, -len(pattern)))
+
+    def answer(code: str) -> bool | None:
+        fitting = (
+            each for each in patterns if fnmatchcase(code.casefold(), each.casefold().replace("[", "[[]"))
+        )
+        return next((layout.required_codes[each] for each in fitting), None)
+
+    answers = list(map(answer, codes.dictionary.to_pylist()))
+    problem = "fits none of records.terms.required_codes. Add it there, as true or false."
+    sheet.reject_values(codes, [each is None for each in answers], layout.term_code[-1], problem)
+    return recode(codes, ["yes" if each else "no" for each in answers])
+
+
 def term_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     layout = config.records.terms
     stored = stored_terms(connection)
+    if layout.required_codes:
+        cells = sheet.columns[layout.term_code[0]]
+        sheet.drop(rows_with(cells, pc.is_in(cells.dictionary, pa.array(PLACEHOLDER_TERMS))))
     codes = one_case(sheet, layout.term_code[-1], read_joined(sheet, layout.term_code), stored)
+    if layout.required not in sheet.columns:
+        sheet.columns[layout.required] = required_by_code(sheet, codes, layout)
     require(sheet, layout.starts_on)
     require(sheet, layout.results_on)
     starts, results = read_dates(sheet, [layout.starts_on, layout.results_on], config.records.date_order)

@@ -93,6 +93,15 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def drop(self, rows: np.ndarray) -> None:
+        """Removes the rows that are marked."""
+        if rows.any():
+            kept = ~rows
+            self.columns = {
+                name: encode(each.filter(kept).dictionary_decode()) for name, each in self.columns.items()
+            }
+            self.lines = self.lines[kept]
+
     def reject(
         self, faulty: np.ndarray, column: str | None, problem: str, cells: Cells | None = None
     ) -> None:

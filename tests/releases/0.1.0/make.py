@@ -26,10 +26,10 @@ import numpy as np
 import pandas as pd
 import psycopg
 from psycopg import sql
+from scorer.database.binaries import server_programs
 
 from scorer.cli import main
 from scorer.config import Config
-from scorer.database.binaries import server_programs
 from scorer.demo.college import simulate_college
 from training.model import Model
 

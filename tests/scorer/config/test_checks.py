@@ -70,7 +70,10 @@ def checkpoints(first=None, second="mark"):
         ({"columns": {"x": {"kind": "number"}}}, "columns.x.branch: is needed"),
         ({"model": {"protected_inputs": True}}, "columns.sex.branch: is needed"),
         ({"columns": {f"x{n}": {"kind": "number", "branch": f"b{n}"} for n in range(11)}}, "13 branches"),
-        ({"columns": {name: {"input": False} for name in ("course", "father", "mark")}}, "none is an input"),
+        (
+            {"columns": {name: {"protected": True} for name in ("course", "father", "mark")}},
+            "none is an input",
+        ),
         ({"columns": {"Result": NUMBER}}, "is the outcome"),
         ({"columns": {"STUDENT ID": NUMBER}}, "is the student's id"),
         ({"columns": {"mark [mean]": NUMBER}}, "cannot be a column's name"),

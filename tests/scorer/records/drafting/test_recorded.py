@@ -4,10 +4,15 @@ import pytest
 
 from scorer.config.presets import preset_config
 from scorer.errors import ScorerError
-from scorer.records.drafting import draft_recorded
+from scorer.records.drafting import Request, draft_config
 from scorer.records.loading import load_file
 
 ROWS = 400
+
+
+def draft_recorded(file, student_id, outcome, at_risk, protected=()):
+    request = Request(file, student_id=student_id, outcome=outcome, at_risk=at_risk, protected=protected)
+    return draft_config(request)
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +31,8 @@ def export():
             "Full name": [f"Student {row}" for row in range(ROWS)],
             "Ref": [f"000-00-{row:04}" for row in range(ROWS)],
             "Contact": [f"s{row}@example.org" for row in range(ROWS)],
+            "Parent phone": [f"+351 21 555 {row:04}" for row in range(ROWS)],
+            "Mobile": [f"07700 900{row:03}" for row in range(ROWS)],
             "Card": rng.permutation(ROWS) + 70_000,
             "Surname": [f"Name{row % 150}" for row in range(ROWS)],
             "Seen": pick("2024-01-05", "2024-02-07", "2024-03-09"),
@@ -67,11 +74,27 @@ def draft(path):
 
 def test_ids_names_dates_notes_and_give_aways_are_left_out(draft):
     left_out = {guess.name: guess.left_out for guess in draft.guesses if guess.left_out}
-    assert left_out.keys() == {"Ref", "Contact", "Card", "Surname", "Seen", "Notes", "Site", "Flag", "Why"}
+    assert left_out.keys() == {
+        "Ref",
+        "Parent phone",
+        "Card",
+        "Surname",
+        "Seen",
+        "Notes",
+        "Site",
+        "Flag",
+        "Why",
+    }
     assert left_out["Flag"] == "gives the outcome away by its value"
     assert left_out["Why"] == "gives the outcome away by whether it is empty"
     assert draft.config().records.students.name == "Full name"
     assert "000-00" not in draft.text
+
+
+def test_the_students_own_email_and_phone_are_shown_and_are_no_inputs(draft):
+    config = draft.config()
+    assert (config.contact.email, config.contact.phone) == ("Contact", "Mobile")
+    assert not {"Contact", "Mobile"} & set(config.inputs("later"))
 
 
 def test_kinds_and_markers(draft):
@@ -98,6 +121,13 @@ def test_protection_reasons_and_ratios(draft):
     assert [rule.ratio for rule in config.derived.values()] == [
         ("Sem 1 units passed", "Sem 1 units attempted")
     ]
+
+
+def test_few_valued_columns_that_are_not_recognised_wait_for_the_user(draft):
+    assert draft.unconfirmed == ["X7", "X8", 'Zone "A".b\\']
+    config = draft.config()
+    assert not set(draft.unconfirmed) & set(config.inputs("later"))
+    assert {"Programme", "Entry score", "Distance", "Project"} <= set(config.inputs("later"))
 
 
 def test_checkpoints_come_from_names_and_from_what_current_students_lack(draft):
