@@ -1,6 +1,8 @@
 """Visits the web pages, in this process or through a running `scorer serve`."""
 
+import logging
 import re
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,3 +39,25 @@ def serving(url, *options):
             yield line.split()[-1]
         finally:
             server.terminate()
+
+
+@contextmanager
+def listening(app, port=0, tls=None):
+    """The address of a WSGI app that a thread of this process serves. It is quicker than `serving`."""
+    from werkzeug.serving import make_server
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = make_server("127.0.0.1", port, app, threaded=True, ssl_context=tls)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    try:
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
+
+
+def sign_in(page, login, password):
+    """Fills in the sign-in page that a Playwright page shows."""
+    page.get_by_label("Login", exact=True).fill(login)
+    page.get_by_label("Password", exact=True).fill(password)
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("button", name="Sign out").wait_for()

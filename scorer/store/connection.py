@@ -35,12 +35,13 @@ def database_url(given: str | None = None) -> str:
         return private_database_url("scorer")
     # A saved URL of the private cluster still works after a reboot.
     cluster = private_cluster()
-    if _parameters(url).get("host") == str(cluster.socket_folder) and cluster.exists():
+    if connection_parameters(url).get("host") == str(cluster.socket_folder) and cluster.exists():
         cluster.start()
     return url
 
 
-def _parameters(url: str) -> dict[str, Any]:
+def connection_parameters(url: str) -> dict[str, Any]:
+    """libpq's settings, from any of the usual forms of URL."""
     libpq_url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
     if not STRAY_AT_SIGN.match(libpq_url):
         # libpq's own message quotes the URL, password and all.
@@ -52,7 +53,9 @@ def _parameters(url: str) -> dict[str, Any]:
 def connect(url: str, **overrides: Any) -> Connection:
     """An autocommit connection: group statements with `connection.transaction()`."""
     defaults = PATIENCE | {"fallback_application_name": "scorer"}
-    parameters: dict[str, Any] = defaults | _parameters(url) | {"client_encoding": "utf8"} | overrides
+    parameters: dict[str, Any] = (
+        defaults | connection_parameters(url) | {"client_encoding": "utf8"} | overrides
+    )
     try:
         # Prepared statements do not survive PgBouncer's transaction mode.
         return psycopg.connect(autocommit=True, prepare_threshold=None, **parameters)

@@ -14,11 +14,19 @@ from werkzeug.wrappers import Response
 
 from scorer.advising import queries, wording
 from scorer.progress import log
-from scorer.web import account, charts, oversight, sign_ins, students
+from scorer.web import account, charts, oversight, sign_ins, single_sign_on, students
 from scorer.web.logins import Refused, acting_as
 
 LARGEST_REQUEST = 100_000
-OPEN_TO_ALL = {"static", "healthz", "account.sign_in", "account.sign_out", "account.state"}
+OPEN_TO_ALL = {
+    "static",
+    "healthz",
+    "account.sign_in",
+    "account.sign_out",
+    "account.state",
+    "single_sign_on.start",
+    "single_sign_on.finish",
+}
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -34,18 +42,25 @@ RIGHTS = """
 """
 
 
-def create_app(url: str, host_names: list[str] | None = None, secure: bool = False) -> Flask:
-    """The pages of the database at `url`. `secure` says that browsers reach them over TLS."""
+def create_app(
+    url: str,
+    host_names: list[str] | None = None,
+    public_url: str | None = None,
+    provider: single_sign_on.Provider | None = None,
+) -> Flask:
+    """The pages of the database at `url`. `public_url` is the address of a TLS proxy in front."""
     app = Flask(__name__)
     app.config.update(
         SESSION_COOKIE_NAME="scorer",
         SESSION_COOKIE_SAMESITE="Lax",
-        SESSION_COOKIE_SECURE=secure,
+        SESSION_COOKIE_SECURE=bool(public_url),
         MAX_CONTENT_LENGTH=LARGEST_REQUEST,
         TRUSTED_HOSTS=host_names,
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "finalize": blank_for_none}
-    sign_ins.set_up(app, url)
+    sign_ins.set_up(app, url, lasting=bool(provider))
+    if provider:
+        single_sign_on.set_up(app, provider, public_url)
     app.jinja_env.globals.update(wording=wording, charts=charts, link=link)
     app.jinja_env.filters.update(
         percent=wording.percent, points=wording.points, words=wording.words, day=day, figure=figure

@@ -139,8 +139,12 @@ def take_role(connection: Connection, login: str) -> None:
         connection.execute("SELECT set_config('role', %s, true)", [login])
     except (psycopg.errors.InsufficientPrivilege, psycopg.errors.InvalidParameterValue):
         raise no_role() from None
-    if connection.execute(query("people.has_role")).fetchone() != (True,):
+    if not has_role(connection):
         raise no_role()
+
+
+def has_role(connection: Connection) -> bool:
+    return connection.execute(query("people.has_role")).fetchone() == (True,)
 
 
 def change_password(url: str, login: str, old: str, new: str) -> None:

@@ -3,6 +3,8 @@
 import ipaddress
 import logging
 import signal
+import threading
+import webbrowser
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,6 +17,7 @@ from scorer.progress import log
 from scorer.store.connection import connect, open_database
 from scorer.web.app import LARGEST_REQUEST, create_app
 from scorer.web.logins import check_server
+from scorer.web.single_sign_on import check_web_login, provider_from_environment
 
 LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 
@@ -36,15 +39,18 @@ def check_schema(url: str) -> None:
         open_database(url).close()
 
 
-def serve(url: str, host: str, port: int, public_url: str | None) -> None:
+def serve(url: str, host: str, port: int, public_url: str | None, open_browser: bool = False) -> None:
+    """Serves the pages until SIGTERM or Ctrl-C."""
     public = urlsplit(public_url or "")
     if public_url and not (public.scheme == "https" and public.hostname):
         raise ScorerError("--public-url must be an https:// address, such as https://risk.example.edu.")
     check_schema(url)
     check_server(url)
+    if provider := provider_from_environment():
+        check_web_login(url)
     # On loopback, a request for another name comes from a site that has pointed its own at this machine.
     names = [*LOOPBACK_NAMES, host, public.hostname or host] if is_loopback(host) else None
-    app = create_app(url, host_names=names, secure=bool(public_url))
+    app = create_app(url, names, public_url, provider)
     proxy: dict[str, Any] = {}
     if public_url:
         proxy = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-for", "url_scheme": "https"}
@@ -64,5 +70,8 @@ def serve(url: str, host: str, port: int, public_url: str | None) -> None:
     port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
     address = public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
     print(f"Serving at {address}", flush=True)
-    print("Sign in with a database login. `scorer grants --registrar NAME` makes one.", flush=True)
+    print("`scorer users` lists who can sign in, and adds people. Ctrl-C stops the server.", flush=True)
+    if open_browser:
+        # Some browsers do not return until they are closed.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     server.run()

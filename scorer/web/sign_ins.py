@@ -1,17 +1,24 @@
 """Remembers who is signed in. The browser's cookie holds a random token, and the rest stays on the server."""
 
+import hashlib
+import os
 import secrets
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import platformdirs
 from cachelib import BaseCache, FileSystemCache, SimpleCache
 from flask import Flask, current_app
 from flask_login import LoginManager, UserMixin, current_user, login_user, logout_user
 from flask_wtf import CSRFProtect
 
+from scorer.errors import ScorerError
+from scorer.store.cluster import APPLICATION
+from scorer.store.connection import connection_parameters
 from scorer.web.logins import PasswordChecker
 
+STATE_VARIABLE = "SCORER_STATE"
 IDLE_SECONDS = 30 * 60
 LONGEST_SECONDS = 8 * 60 * 60
 MOST_SIGN_INS = 10_000
@@ -44,19 +51,30 @@ class Stores:
         return self.lasting if person.password is None else self.memory
 
 
-def set_up(app: Flask, url: str, folder: Path | None = None) -> None:
-    """Gives the app its sign-ins and form tokens. Sign-ins without a password are kept in `folder`."""
-    lasting: BaseCache = SimpleCache()
-    if folder:
+def folder_for(url: str) -> Path:
+    """A private folder for one database's sign-ins."""
+    state = os.environ.get(STATE_VARIABLE) or platformdirs.user_state_path(APPLICATION)
+    database = repr([connection_parameters(url).get(name) for name in ("host", "port", "dbname")])
+    folder = Path(state, f"sign-ins-{hashlib.sha256(database.encode()).hexdigest()[:16]}")
+    try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lasting = FileSystemCache(str(folder), MOST_SIGN_INS)
-    lasting.add("secret key", secrets.token_bytes(), timeout=0)
-    app.secret_key = lasting.get("secret key")
+    except OSError as error:
+        raise ScorerError(
+            f"Cannot keep sign-ins ({error}). Set {STATE_VARIABLE} to a private folder."
+        ) from None
+    # The files are unpickled, so whoever can write them can run code here.
+    if folder.stat().st_uid != os.geteuid() or folder.stat().st_mode & 0o077:
+        raise ScorerError(f"Another user can enter {folder}. Set {STATE_VARIABLE} to a private folder.")
+    return folder
+
+
+def set_up(app: Flask, url: str, lasting: bool) -> None:
+    """Gives the app its sign-ins and form tokens. With `lasting`, those without a password go to disk."""
+    store = FileSystemCache(str(folder_for(url)), MOST_SIGN_INS) if lasting else SimpleCache()
+    app.secret_key = store.get("secret key") or secrets.token_bytes()
+    store.set("secret key", app.secret_key, timeout=0)
     app.extensions["sign_ins"] = Stores(
-        PasswordChecker(url),
-        SimpleCache(MOST_SIGN_INS),
-        lasting,
-        SimpleCache(default_timeout=LONGEST_SECONDS),
+        PasswordChecker(url), SimpleCache(MOST_SIGN_INS), store, SimpleCache(default_timeout=LONGEST_SECONDS)
     )
     app.config.update(
         SESSION_PROTECTION=None,

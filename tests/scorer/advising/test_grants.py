@@ -76,7 +76,7 @@ def test_the_bi_role_gets_no_student_and_no_small_group(published_college, open_
     of_students = {name for (name,) in office.query(OF_STUDENTS)}
     readable = {view: attempt(office, "bi", "student_risk", view) for view in defined_views()}
     refused = {view for view, rows in readable.items() if rows is None}
-    assert refused == of_students | {"list_filters", "visits"}
+    assert refused == of_students | {"list_filters", "people", "visits"}
     assert all(
         readable[view] for view in ("risk_summary", "branch_summary", "drift", "fairness", "calibration")
     )
