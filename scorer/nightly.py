@@ -17,7 +17,7 @@ from scorer.scoring.champions import choose_champions
 from scorer.scoring.listing import cut_list, for_ranking, publish_list
 from scorer.scoring.parallel import executor
 from scorer.scoring.scores import score_students
-from scorer.scoring.summaries import write_summaries
+from scorer.scoring.summaries import publish_summaries
 from scorer.store.pruning import prune
 from scorer.store.runs import Run, RunSummary, publishing_run, safe_cause
 from scorer.store.scores import close_other_targets
@@ -42,7 +42,7 @@ def nightly_run(
         champions = choose_champions(run, target, retrain, cluster)
         scored = score_students(run, target, champions, cluster)
         listing = publish_list(run, target, scored)
-        write_summaries(run.connection, run.run_id)
+        publish_summaries(run, target, scored)
         with step("Checking drift and fairness"):
             monitor(run.connection, run.run_id, target, scored, listing.listed)
         for name in config.targets:
@@ -83,6 +83,7 @@ def _score_other_target(
             target = open_target(records, config, as_of, name)
             run.report(target.findings, name)
             scored = score_students(run, target, choose_champions(run, target, retrain, cluster), cluster)
+            publish_summaries(run, target, scored)
             # It has no list, so its fairness is that of the list that it would make.
             highest = cut_list(for_ranking(scored), config.list.capacity)["student_id"]
             monitor(run.connection, run.run_id, target, scored, highest)

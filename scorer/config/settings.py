@@ -125,6 +125,11 @@ class Config(Section):
     def columns_of(self, record: str) -> dict[str, Column]:
         return {name: column for name, column in self.columns.items() if column.record == record}
 
+    def label(self, name: str) -> str:
+        """What people call a column, or a feature's source such as "[terms attended]"."""
+        column = self.columns.get(name)
+        return (column and column.label) or name.strip("[]").replace("_", " ")
+
     def known_at(self, name: str) -> str:
         """The first checkpoint at which a column is known. Unless told, a term's values wait for its end."""
         column = self.columns[name]

@@ -9,7 +9,8 @@ from scorer.monitoring.audited import out_of_fold_evidence, published_evidence
 from scorer.monitoring.drift import find_drift
 from scorer.monitoring.fairness import audit_errors, audit_listing, fairness_alerts
 from scorer.monitoring.performance import measure_performance
-from scorer.monitoring.published import ScoredExamples, matured_scores, terms_to_judge, together
+from scorer.monitoring.published import ScoredExamples, matured_scores, terms_to_judge
+from scorer.monitoring.sharing import both_forms, disclose_drift, disclose_fairness, disclose_performance
 from scorer.scoring.scores import ScoredCohort
 from scorer.store.connection import Connection
 from scorer.store.monitoring import record_findings, write_figures
@@ -22,7 +23,8 @@ def monitor(
     """Measures and stores how past scores did, tonight's drift, and the fairness of a list of these ids."""
     matured = _write_performance(connection, run_id, target)
     drift, alerts = find_drift(target, scored)
-    write_figures(connection, "drift", run_id, target.name, [vars(row) for row in drift])
+    rows = both_forms(drift, disclose_drift(connection, target, scored, drift))
+    write_figures(connection, "drift", run_id, target.name, rows)
     record_findings(connection, run_id, target.name, alerts)
     if any(column.protected for column in target.config.columns.values()):
         _write_fairness(connection, run_id, target, scored, listed, matured)
@@ -37,8 +39,10 @@ def _write_performance(connection: Connection, run_id: int, target: Target) -> l
             [target.name, term_code],
         )
         matured += matured_scores(connection, target, term_code)
-    rows = [vars(row) for each in matured for row in measure_performance(each)]
-    write_figures(connection, "performance", run_id, target.name, rows)
+    for judged in matured:
+        exact = measure_performance(judged)
+        rows = both_forms(exact, disclose_performance(connection, target, judged, exact))
+        write_figures(connection, "performance", run_id, target.name, rows)
     return matured
 
 
@@ -51,7 +55,10 @@ def _write_fairness(
     matured: list[ScoredExamples],
 ) -> None:
     on_list = [_is_among(cohort.examples, listed) for cohort in scored]
-    shares = audit_listing(together([cohort.examples for cohort in scored]), np.concatenate(on_list))
+    tonight = ScoredExamples.together(
+        [ScoredExamples(each.examples, each.risk, mask) for each, mask in zip(scored, on_list, strict=True)]
+    )
+    shares = audit_listing(tonight.examples, tonight.listed)
     published = published_evidence(target, matured)
     lists = [
         (each.champion, each.examples.checkpoint, mask) for each, mask in zip(scored, on_list, strict=True)
@@ -60,18 +67,23 @@ def _write_fairness(
     errors = audit_errors(judged.examples, judged.risk, judged.listed)
 
     basis = "published" if published else "out_of_fold"
-    rows = [vars(row) | {"basis": "current", "term_code": target.term_code} for row in shares]
-    rows += [vars(row) | {"basis": basis, "term_code": judged.term_code} for row in errors]
-    write_figures(
-        connection,
-        "fairness",
-        run_id,
-        target.name,
-        [row | {"position": place} for place, row in enumerate(rows, 1)],
+    disclosed = disclose_fairness(connection, target, judged, errors)
+    rows = both_forms(
+        shares,
+        disclose_fairness(connection, target, tonight, shares),
+        basis="current",
+        term_code=target.term_code,
     )
+    rows += both_forms(errors, disclosed, basis=basis, term_code=judged.term_code)
+    numbered = [
+        row | {"position": place}
+        for form in (True, False)
+        for place, row in enumerate((row for row in rows if row["exact"] == form), 1)
+    ]
+    write_figures(connection, "fairness", run_id, target.name, numbered)
     evidence = "published scores" if published else "out-of-fold predictions"
     of_term = f" of term {judged.term_code}" if judged.term_code else ""
-    record_findings(connection, run_id, target.name, fairness_alerts(errors, f"from {evidence}{of_term}"))
+    record_findings(connection, run_id, target.name, fairness_alerts(disclosed, f"from {evidence}{of_term}"))
 
 
 def _is_among(examples: Examples, student_ids: pd.Series) -> np.ndarray:

@@ -102,7 +102,7 @@ def terms_to_judge(connection: Connection, target: Target) -> list[str | None]:
         connection.execute(
             """
             SELECT DISTINCT term_code,
-                term_code IN (SELECT term_code FROM scorer.performance WHERE target = %s)
+                term_code IN (SELECT term_code FROM scorer.performance WHERE target = %s AND NOT exact)
             FROM scorer.runs WHERE status = 'succeeded'
             """,
             [target.name],

@@ -30,7 +30,7 @@ DECISIONS = """
 PUBLISHED = """
     SELECT term_code, json_object_agg(metric, value)
     FROM scorer.performance LEFT JOIN scorer.terms USING (term_code)
-    WHERE target = 'main' AND checkpoint = %s
+    WHERE target = 'main' AND checkpoint = %s AND NOT exact
     GROUP BY term_code, starts_on HAVING count(value) > 0 ORDER BY starts_on
 """
 

@@ -1,146 +1,205 @@
-"""Counts students by programme and band, so that no group under 10 is shown or can be worked out.
+"""Writes a run's figures about groups: exact ones, and beside them those that the disclosure rule allows."""
 
-A reader is taken to know each programme's total and each band's. Small cells are pooled within their
-programme, along with enough others that no sum or difference of figures isolates a few students.
-"""
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import combinations
-
+import numpy as np
+import pandas as pd
 from psycopg import sql
+from psycopg.types.json import Jsonb
 
+from scorer import disclosure
+from scorer.config.target import MAIN
+from scorer.records.snapshot import id_hashes
+from scorer.scoring.cells import NO_PROGRAMME, Cells, Size, entries_of, read_cells
+from scorer.scoring.forecast import Errors, Row, forecast, measure_errors
+from scorer.scoring.scores import ScoredCohort
+from scorer.store.bulk import copy_rows
 from scorer.store.connection import Connection
+from scorer.store.disclosures import disclose
+from scorer.store.queries import query
+from scorer.store.runs import Run
+from scorer.targets import Target
 
-SMALLEST_GROUP = 10
-OTHER_PROGRAMMES = "Other programmes"
-NO_PROGRAMME = "No programme"
 POOLED_BANDS = "Pooled bands"
 
-Cell = tuple[str, str]
-
-BAND_TOTALS = """
-    SELECT programme, names[width_bucket(risk, floors)], count(*), sum(risk)
-    FROM scorer.held_predictions, (
-        SELECT array_agg(band ORDER BY position DESC), array_agg(lowest_risk ORDER BY position DESC)
-        FROM scorer.bands WHERE run_id = %s
-    ) AS bands (names, floors)
-    WHERE target = 'main'
-    GROUP BY 1, 2
-"""
-
-# One sum for each place in the array is far quicker than unnesting every student's.
-BRANCH_TOTALS = """
-    SELECT programme, branch, total
-    FROM (
-        SELECT programme, model_version, ARRAY[{sums}] AS totals
-        FROM scorer.held_predictions JOIN scorer.contributions USING (prediction_id)
-        WHERE target = 'main'
-        GROUP BY 1, 2
-    ) AS by_model
-    JOIN scorer.model_versions USING (model_version)
-    CROSS JOIN unnest(branches, totals) AS parts (branch, total)
-    WHERE branch IS NOT NULL
-"""
+# The rows of each table, by its name.
+Tables = dict[str, list[Row]]
 
 
-def write_summaries(connection: Connection, run_id: int) -> None:
-    """Replaces the term's summaries. The run calls it once its predictions, bands and term are written."""
-    totals = connection.execute(BAND_TOTALS, [run_id]).fetchall()
-    programmes = list({programme for programme, *_ in totals if programme})
-    connection.execute("DELETE FROM scorer.programmes")
-    connection.execute("INSERT INTO scorer.programmes SELECT unnest(%s::text[])", [programmes])
-    totals = [(programme or NO_PROGRAMME, *rest) for programme, *rest in totals]
-    sizes: Counter[str] = Counter()
-    for programme, _, count, _ in totals:
-        sizes[programme] += count
-    shown_as = pool_programmes(sizes)
-    counts: Counter[Cell] = Counter()
-    for programme, band, count, _ in totals:
-        counts[shown_as[programme], band] += count
-    hidden = cells_to_pool(counts)
+@dataclass(frozen=True)
+class Disclosed:
+    """One target's disclosed figures, with the exact sizes of the groups behind them."""
 
-    bands: dict[Cell, list[float]] = defaultdict(lambda: [0, 0.0])
-    for programme, band, count, risk in totals:
-        cell = shown_as[programme], band
-        sums = bands[(cell[0], POOLED_BANDS) if cell in hidden else cell]
-        sums[:] = sums[0] + count, sums[1] + risk
-    # Every branch is averaged over the whole programme, or the counts would tell checkpoints apart.
-    branches: dict[Cell, list[float]] = {}
-    for programme, branch, total in branch_totals(connection):
-        cell = shown_as[programme or NO_PROGRAMME], branch
-        if cell not in branches:
-            branches[cell] = [sum(n for (name, _), n in counts.items() if name == cell[0]), 0.0]
-        branches[cell][1] += total
+    counted_on: date
+    sizes: list[Size]
+    tables: Tables
 
-    [(term,)] = connection.execute("SELECT term_code FROM scorer.runs WHERE run_id = %s", [run_id]).fetchall()
-    for table, cells in (("band_cells", bands), ("branch_cells", branches)):
-        connection.execute(f"DELETE FROM scorer.{table} WHERE term_code IS NOT DISTINCT FROM %s", [term])
-        connection.cursor().executemany(
-            f"INSERT INTO scorer.{table} VALUES (%s, %s, %s, %s, %s, %s)",
-            [
-                (run_id, term, *cell, n, total / n)
-                for cell, (n, total) in cells.items()
-                if n >= SMALLEST_GROUP
-            ],
+
+def publish_summaries(run: Run, target: Target, scored: Sequence[ScoredCohort]) -> None:
+    """Writes the target's forecast and, for the main one, the summaries. The list must be written first."""
+    entries = pd.concat([entries_of(cohort.examples) for cohort in scored])
+    errors = _errors(run.connection, target, max(scored, key=lambda cohort: len(cohort.risk)))
+    write_summaries(run.connection, run.run_id, target.name, entries, errors)
+    if target.name == MAIN:
+        _write_branches(run.connection, target, scored)
+        for cohort in scored:
+            _note_stand_ins(run, cohort)
+        disclose_courses(run.connection, run.as_of)
+
+
+def disclose_courses(connection: Connection, as_of: date) -> None:
+    """Brings up to date the results that `course_summary` rounds. Its exact form reads the records."""
+    changes = {"as_of": as_of, "changes": disclosure.FEWEST_CHANGES}
+    connection.execute(query("summaries.disclose_courses"), changes)
+
+
+def write_summaries(
+    connection: Connection,
+    run_id: int,
+    target: str = MAIN,
+    entries: pd.DataFrame | None = None,
+    errors: dict[str, Errors] | None = None,
+) -> None:
+    """Adds up the scores that hold now. `entries` are as `entries_of` gives them."""
+    [(as_of, term_code, question)] = connection.execute(query("summaries.run"), [run_id, target])
+    cells, census = read_cells(connection, run_id, target, term_code, entries)
+    branches = _branch_means(connection, cells) if target == MAIN else None
+
+    def tables(cells: Cells, exact: bool) -> Tables:
+        if not exact and round(cells.sums["students"].sum()) < disclosure.SMALLEST_GROUP:
+            return {}
+        shown = cells if exact else cells.pooled()
+        found = {"forecasts": forecast(shown, errors or {}, exact)}
+        if branches is not None:
+            found["programme_cells"] = _programme_rows(shown, exact)
+            found["band_cells"] = _band_rows(shown, exact)
+            found["branch_cells"] = _branch_rows(cells, branches, exact)
+        return found
+
+    disclosed = disclose(
+        connection,
+        f"summary of {target}: {question}",
+        census,
+        Disclosed,
+        lambda: Disclosed(as_of, cells.sizes(), tables(cells, False)),
+        lambda last: Disclosed(as_of, last.sizes, tables(cells.resized(last.sizes), False)),
+    )
+    connection.execute(query("summaries.clear_forecast"), [target, run_id])
+    if target == MAIN:
+        connection.execute(query("summaries.clear"), {"term_code": term_code})
+        programmes = set(cells.sums["programme"]) - {NO_PROGRAMME}
+        copy_rows(connection, "programmes", [{"programme": name} for name in programmes])
+    for exact, day, found in (
+        (True, as_of, tables(cells, True)),
+        (False, disclosed.counted_on, disclosed.tables),
+    ):
+        keys = {"forecasts": {"target": target, "counted_on": day}, "programme_cells": {"counted_on": day}}
+        for table, rows in found.items():
+            shared = {"run_id": run_id, "exact": exact} | keys.get(table, {"term_code": term_code})
+            copy_rows(connection, table, [shared | row for row in rows])
+
+
+def _programme_rows(cells: Cells, exact: bool) -> list[Row]:
+    """A row for each programme, and then one for the whole college."""
+    sums = cells.sums
+    totals = sums.groupby("programme")[["students", "listed", "expected_0"]].sum()
+    raised = sums.pivot_table("raised", "programme", "top_branch", "sum", 0)
+    totals, raised = (pd.concat([each, each.sum().to_frame().T]) for each in (totals, raised))
+    students, listed = (totals[name].to_numpy().round().astype(int) for name in ("students", "listed"))
+    expected, mean_risk = totals["expected_0"].tolist(), (totals["expected_0"] / students).tolist()
+    telling = raised.sum(axis=1).to_numpy() > 0
+    if not exact:
+        # A programme's driver must not be that of its one student with a high risk.
+        telling = (raised.sum(axis=1).to_numpy() >= 2) & (students >= disclosure.SMALLEST_BASE)
+        mean_risk = list(map(disclosure.mean, mean_risk, students))
+        listed = np.append(disclosure.rounded_parts(listed[:-1]), disclosure.rounded(listed[-1]))
+        students, expected = (
+            np.array([*map(disclosure.rounded, students)]),
+            [*map(disclosure.rounded, expected)],
         )
+    columns = {
+        "programme": [*totals.index[:-1], None],
+        "students": students.tolist(),
+        "listed": np.minimum(listed, students).tolist(),
+        "expected": expected,
+        "mean_risk": mean_risk,
+        "driver": np.where(telling, raised.idxmax(axis=1).to_numpy(object), None).tolist(),
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def branch_totals(connection: Connection) -> list[tuple[str | None, str, float]]:
-    [(most,)] = connection.execute("SELECT max(cardinality(branches)) FROM scorer.model_versions").fetchall()
+def _band_rows(cells: Cells, exact: bool) -> list[Row]:
+    sums = cells.sums.groupby(["programme", "band"], as_index=False)[["students", "expected_0"]].sum()
+    if not exact:
+        sizes = sums["students"].round().groupby(sums["programme"])
+        pooled = sizes.transform(lambda own: disclosure.unnamed(own.to_numpy())).astype(bool)
+        sums["band"] = sums["band"].mask(pooled, POOLED_BANDS)
+        sums = sums.groupby(["programme", "band"], as_index=False).sum()
+    return [
+        {"programme": programme, "band": band, **_mean_of(total, students, exact)}
+        for programme, band, students, total in sums.itertuples(index=False)
+        if exact or round(students) >= disclosure.SMALLEST_GROUP
+    ]
+
+
+def _branch_means(connection: Connection, cells: Cells) -> pd.DataFrame:
+    """Each is over the whole programme, or the counts would tell checkpoints apart."""
+    most = max(len(row[2]) for row in connection.execute(query("summaries.champions"), [MAIN]))
     sums = sql.SQL(", ").join(sql.SQL("sum(log_odds[{}])").format(place + 1) for place in range(most))
-    return connection.execute(sql.SQL(BRANCH_TOTALS).format(sums=sums)).fetchall()
+    rows = connection.execute(query("summaries.branch_totals").format(sums=sums), [NO_PROGRAMME]).fetchall()
+    totals = pd.DataFrame(rows).pivot_table(2, 0, 1, "sum", 0)
+    return totals.div(cells.sums.groupby("programme")["students"].sum(), axis=0)
 
 
-def pool_programmes(sizes: Mapping[str, int]) -> dict[str, str]:
-    """The name under which each programme is shown."""
-    shown_as, pooled = {}, 0
-    for programme in sorted(sizes, key=lambda name: (sizes[name], name)):
-        joins = sizes[programme] < SMALLEST_GROUP or 0 < pooled < SMALLEST_GROUP
-        shown_as[programme] = OTHER_PROGRAMMES if joins else programme
-        pooled += sizes[programme] if joins else 0
-    return shown_as
+def _branch_rows(cells: Cells, means: pd.DataFrame, exact: bool) -> list[Row]:
+    sizes = cells.sums.groupby("programme")["students"].sum()
+    totals = means.reindex(sizes.index, fill_value=0).mul(sizes, axis=0)
+    if not exact:
+        names = cells.names()
+        sizes, totals = (each.groupby(names).sum() for each in (sizes, totals))
+    return [
+        {"programme": programme, "branch": branch, **_mean_of(total, sizes[programme], exact)}
+        for (programme, branch), total in totals.stack().items()
+    ]
 
 
-def cells_to_pool(counts: Mapping[Cell, int]) -> set[Cell]:
-    """Hidden cells link programmes to bands, and a reader can work out just the sums that cut that graph."""
-    programmes = sorted({programme for programme, _ in counts})
-    bands = sorted({band for _, band in counts})
-    hidden = {cell for cell, count in counts.items() if count < SMALLEST_GROUP}
-
-    def weight(cells: list[Cell]) -> int:
-        return sum(counts[cell] for cell in cells if cell in hidden)
-
-    def smallest_shown(cells: list[Cell]) -> list[Cell]:
-        return sorted((cell for cell in cells if cell not in hidden), key=counts.__getitem__)[:1]
-
-    def cells_of(programme: str, among: list[str]) -> list[Cell]:
-        return [(programme, band) for band in among if (programme, band) in counts]
-
-    def widen(sides: list[tuple[list[Cell], list[Cell]]]) -> list[Cell]:
-        """The fewest students to hide so that the cut holds more."""
-        options = []
-        for left, right in sides:
-            lighter = [side for side in (left, right) if weight(side) == min(weight(left), weight(right))]
-            extra = [cell for side in lighter for cell in smallest_shown(side)]
-            if len(extra) == len(lighter):
-                options.append(extra)
-        return min(options, key=lambda cells: sum(counts[cell] for cell in cells), default=[])
-
-    before = None
-    while len(hidden) != before:
-        before = len(hidden)
-        for programme in programmes:
-            if 0 < weight(row := cells_of(programme, bands)) < SMALLEST_GROUP:
-                hidden.update(smallest_shown(row))
-        for some, others in splits(bands):
-            sides = [(cells_of(programme, some), cells_of(programme, others)) for programme in programmes]
-            if 0 < sum(min(weight(left), weight(right)) for left, right in sides) < SMALLEST_GROUP:
-                hidden.update(widen(sides))
-    return hidden
+def _mean_of(total: float, students: float, exact: bool) -> Row:
+    count, mean = round(students), float(total / students)
+    if exact:
+        return {"n": count, "mean": mean}
+    return {"n": disclosure.rounded(count), "mean": disclosure.mean(mean, count)}
 
 
-def splits(bands: list[str]) -> Iterator[tuple[list[str], list[str]]]:
-    for size in range(1, len(bands) // 2 + 1):
-        for some in combinations(bands, size):
-            yield list(some), [band for band in bands if band not in some]
+def _errors(connection: Connection, target: Target, cohort: ScoredCohort) -> dict[str, Errors]:
+    version = cohort.champion.model_version
+    if stored := connection.execute(query("summaries.errors"), [version]).fetchone():
+        return {outcome: Errors(**sizes) for outcome, sizes in stored[0].items()}
+    errors = measure_errors(target, cohort.examples.checkpoint, cohort.champion)
+    sizes = {outcome: vars(each) for outcome, each in errors.items()}
+    connection.execute(query("summaries.add_errors"), [version, Jsonb(sizes)])
+    return errors
+
+
+def _write_branches(connection: Connection, target: Target, scored: Sequence[ScoredCohort]) -> None:
+    holds: dict[str, dict[str, None]] = {}
+    for feature in (feature for cohort in scored for feature in cohort.champion.model.features):
+        holds.setdefault(feature.branch, {})[target.config.label(feature.source)] = None
+    connection.execute(query("summaries.clear_branches"))
+    copy_rows(
+        connection, "branches", [{"branch": name, "holds": "; ".join(its)} for name, its in holds.items()]
+    )
+
+
+def _note_stand_ins(run: Run, cohort: ScoredCohort) -> None:
+    """Two versions' figures would tell the outcome of a student whom only one of them learnt from."""
+    connection, checkpoint, dataset = run.connection, cohort.examples.checkpoint, cohort.champion.dataset
+    new = dict(connection.execute(query("summaries.new_versions"), [run.run_id, MAIN, checkpoint]).fetchall())
+    if not new:
+        return
+    retrained = np.full(len(dataset), run.run_id)
+    census = disclosure.Census.of(id_hashes(pd.Series(dataset.students)), [dataset.labels], [retrained])
+    shown = disclose(connection, f"models at {checkpoint}", census, dict[str, int], lambda: new)
+    held = [(version, shown.get(family)) for family, version in new.items() if shown.get(family) != version]
+    connection.cursor().executemany(query("summaries.add_stand_in"), held)

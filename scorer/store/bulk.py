@@ -69,3 +69,9 @@ def copy_in(connection: Connection, table: sql.Identifier, rows: pa.Table) -> No
             block = io.BytesIO()
             csv.write_csv(batch, block, csv.WriteOptions(include_header=False))
             copy.write(block.getbuffer())
+
+
+def copy_rows(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Appends rows, which all have the same keys, to a table of schema `scorer`."""
+    if rows:
+        copy_in(connection, sql.Identifier("scorer", table), pa.Table.from_pylist(rows))

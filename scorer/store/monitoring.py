@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import pyarrow as pa
-from psycopg import sql
-
 from scorer.findings import Finding
 from scorer.progress import log
-from scorer.store.bulk import copy_in
+from scorer.store.bulk import copy_rows
 from scorer.store.connection import Connection
 from scorer.store.queries import query
 from scorer.wording import printable
@@ -31,6 +28,4 @@ def write_figures(
     connection: Connection, table: str, run_id: int, target: str, rows: Sequence[Mapping[str, Any]]
 ) -> None:
     """Adds one run's rows to `drift`, `fairness` or `performance`."""
-    if rows:
-        keyed = pa.Table.from_pylist([{"run_id": run_id, "target": target, **row} for row in rows])
-        copy_in(connection, sql.Identifier("scorer", table), keyed)
+    copy_rows(connection, table, [{"run_id": run_id, "target": target, **row} for row in rows])

@@ -23,6 +23,8 @@ DECLARE
         "model_version": "The model, as numbered in model_versions.",
         "run_id": "The run, as numbered in runs.",
         "as_of": "The date of the data that the run read.",
+        "counted_on": "The date of the figures. Rounded ones stand until ten students have changed.",
+        "exact": "True for a login that may read every student. The figures of all others are rounded.",
         "simulated": "True when the students are made up, by the demo.",
         "author": "The database login that wrote the row.",
         "recorded_at": "When the row was written."

@@ -1,4 +1,4 @@
--- Every role reads these. The run has already left out small groups: see scorer/monitoring/groups.py.
+-- Each figure is stored exact and as the disclosure rule allows: see scorer/monitoring/sharing.py.
 
 -- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.drift WITH (security_barrier) AS
@@ -20,7 +20,7 @@ SELECT
     run_id IS NOT DISTINCT FROM (SELECT run_id FROM scorer.publication) AS published,
     (SELECT simulated FROM scorer.publication)
 FROM scorer.drift
-WHERE target = 'main';
+WHERE target = 'main' AND exact = (SELECT sees_everyone FROM scorer.reader);
 
 CALL scorer.describe('student_risk.drift', 'How each run''s students differ from those of the same season.', '{
     "subject": "The column''s name as the file has it, a branch, or risk for the score.",
@@ -29,7 +29,7 @@ CALL scorer.describe('student_risk.drift', 'How each run''s students differ from
     "status": "ok, alert or insufficient_data.",
     "kind": "What the subject is: column, branch or score.",
     "reference_value": "For a share, what the reference would lead one to expect.",
-    "p_value": "Before the correction for the number of tests.",
+    "p_value": "Before the correction for the number of tests. Only for those who may read every student.",
     "n": "How many students the value rests on. A large cohort is sampled.",
     "note": "Why there is no value, or that the column is constant.",
     "effect": "For an alert, how far the change moves the mean log-odds of the risk.",
@@ -59,7 +59,7 @@ SELECT
     run_id IS NOT DISTINCT FROM (SELECT run_id FROM scorer.publication) AS published,
     (SELECT simulated FROM scorer.publication)
 FROM scorer.fairness
-WHERE target = 'main';
+WHERE target = 'main' AND exact = (SELECT sees_everyone FROM scorer.reader);
 
 CALL scorer.describe('student_risk.fairness', 'How each run''s list serves each protected group.', '{
     "attribute": "The protected column, or a declared pair.",
@@ -81,14 +81,18 @@ CALL scorer.describe('student_risk.fairness', 'How each run''s list serves each 
 
 -- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.performance WITH (security_barrier) AS
-SELECT term_code, checkpoint, metric, value, n, status, run_id, (SELECT simulated FROM scorer.publication)
+SELECT
+    term_code, checkpoint, metric, value, n, status, run_id,
+    (SELECT simulated FROM scorer.publication),
+    (SELECT starts_on FROM scorer.terms WHERE term_code = performance.term_code) AS term_starts_on
 FROM scorer.performance
-WHERE target = 'main';
+WHERE target = 'main' AND exact = (SELECT sees_everyone FROM scorer.reader);
 
 CALL scorer.describe('student_risk.performance', 'How published scores really did, once their labels matured.', '{
     "metric": "auc, log_loss, calibration_error, mean_risk, base_rate, or the list''s precision or recall.",
     "value": "The metric''s value, for the at-risk outcome against all others. NULL with too few students.",
     "n": "How many students the value rests on.",
     "status": "ok or insufficient_data.",
-    "run_id": "The run that last measured it."
+    "run_id": "The run that last measured it.",
+    "term_starts_on": "The first day of the term, for putting terms in order."
 }');

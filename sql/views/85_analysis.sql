@@ -1,17 +1,22 @@
 -- What `scorer analyze` found: the latest analysis of each checkpoint and form. No row is about a student.
 
+-- The digits that the reader is shown, by the rule of scorer/disclosure.py.
+CREATE OR REPLACE VIEW scorer.readable_analyses AS
+SELECT *, CASE WHEN sees_everyone THEN 30 WHEN examples >= 5000 THEN 3 ELSE 2 END AS digits
+FROM scorer.analyses, scorer.reader;
+
 -- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.analyses WITH (security_barrier) AS
 SELECT
     checkpoint,
     form,
     analysed_at,
-    examples,
+    CASE WHEN sees_everyone THEN examples ELSE (examples + 2) / 5 * 5 END AS examples,
     threshold,
     family,
     model_version,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.analyses;
+FROM scorer.readable_analyses;
 
 CALL scorer.describe('student_risk.analyses', 'The latest analysis of each checkpoint, in each form.', '{
     "form": "sound, or paper: every column read as raw numbers, which gives artefacts.",
@@ -29,15 +34,15 @@ SELECT
     form,
     column_name,
     other_column,
-    pearson,
-    spearman,
-    contingency,
-    cramers_v,
-    tschuprows_t,
-    maximum,
-    chance,
+    round(pearson::numeric, digits)::float8 AS pearson,
+    round(spearman::numeric, digits)::float8 AS spearman,
+    round(contingency::numeric, digits)::float8 AS contingency,
+    round(cramers_v::numeric, digits)::float8 AS cramers_v,
+    round(tschuprows_t::numeric, digits)::float8 AS tschuprows_t,
+    round(maximum::numeric, digits)::float8 AS maximum,
+    round(chance::numeric, digits)::float8 AS chance,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.analyses
+FROM scorer.readable_analyses
 JOIN scorer.associations USING (analysis_id)
 CROSS JOIN LATERAL (VALUES (first, second), (second, first)) AS both_ways (column_name, other_column);
 
@@ -57,7 +62,7 @@ CALL scorer.describe('student_risk.associations', 'How every two columns go toge
 -- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.redundant_columns WITH (security_barrier) AS
 SELECT checkpoint, form, redundant_group, column_name, branch, (SELECT simulated FROM scorer.publication)
-FROM scorer.analyses
+FROM scorer.readable_analyses
 JOIN scorer.analysed_columns USING (analysis_id)
 WHERE redundant_group IS NOT NULL;
 
@@ -73,12 +78,12 @@ SELECT
     checkpoint,
     form,
     component,
-    variance,
-    variance / sum(variance) OVER analysis AS share,
-    sum(variance) OVER (analysis ORDER BY component) / sum(variance) OVER analysis AS cumulative_share,
+    round(variance::numeric, digits)::float8 AS variance,
+    round((variance / sum(variance) OVER analysis)::numeric, digits)::float8 AS share,
+    round((sum(variance) OVER (analysis ORDER BY component) / sum(variance) OVER analysis)::numeric, digits)::float8 AS cumulative_share,
     kept,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.analyses
+FROM scorer.readable_analyses
 JOIN scorer.principal_components USING (analysis_id)
 WINDOW analysis AS (PARTITION BY analysis_id);
 
@@ -98,11 +103,11 @@ SELECT
     form,
     column_name,
     branch,
-    model_importance,
-    pca_importance,
-    with_outcome,
+    round(model_importance::numeric, digits)::float8 AS model_importance,
+    round(pca_importance::numeric, digits)::float8 AS pca_importance,
+    round(with_outcome::numeric, digits)::float8 AS with_outcome,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.analyses
+FROM scorer.readable_analyses
 JOIN scorer.analysed_columns USING (analysis_id);
 
 CALL scorer.describe('student_risk.column_importance', 'How much each column matters, by three measures.', '{
@@ -119,10 +124,10 @@ SELECT
     checkpoint,
     form,
     branch,
-    importance,
-    importance / nullif(sum(importance) OVER (PARTITION BY analysis_id), 0) AS share,
+    round(importance::numeric, digits)::float8 AS importance,
+    round((importance / nullif(sum(importance) OVER (PARTITION BY analysis_id), 0))::numeric, digits)::float8 AS share,
     (SELECT simulated FROM scorer.publication)
-FROM scorer.analyses
+FROM scorer.readable_analyses
 JOIN scorer.analysed_branches USING (analysis_id);
 
 CALL scorer.describe('student_risk.branch_importance', 'How much each branch moves the model''s risk.', '{

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from scorer.store.schema.parts import CODE, metadata, one_of, required, run_id, target, timestamp
+from scorer.store.schema.parts import CODE, exact, metadata, one_of, required, run_id, target, timestamp
 
 # No message holds a student's data: they go to logs and webhooks.
 alerts = sa.Table(
@@ -80,6 +80,7 @@ drift = sa.Table(
     sa.Column("effect", sa.Double),
     sa.Column("rank", sa.Integer),
     required("compared_with", sa.Text),
+    exact(primary_key=True),
     one_of("kind", "column", "branch", "score"),
 )
 
@@ -97,10 +98,11 @@ fairness = sa.Table(
     *(sa.Column(name, sa.Double) for name in ("low", "high", "gap", "gap_low", "gap_high")),
     required("basis", sa.Text),
     sa.Column("term_code", CODE),
+    exact(primary_key=True),
     one_of("basis", "current", "out_of_fold", "published"),
 )
 
-# Only the latest figures are kept: two nights' side by side could differ by a single student.
+# Only the latest figures are kept.
 performance = sa.Table(
     "performance",
     metadata,
@@ -110,5 +112,8 @@ performance = sa.Table(
     required("checkpoint", sa.Text),
     required("metric", sa.Text),
     *figure(),
-    sa.UniqueConstraint("target", "term_code", "checkpoint", "metric", postgresql_nulls_not_distinct=True),
+    exact(),
+    sa.UniqueConstraint(
+        "target", "term_code", "checkpoint", "metric", "exact", postgresql_nulls_not_distinct=True
+    ),
 )

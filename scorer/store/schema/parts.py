@@ -45,5 +45,10 @@ def target(**options: Any) -> sa.Column[Any]:
     return required("target", sa.Text, server_default="main", **options)
 
 
+def exact(**options: Any) -> sa.Column[Any]:
+    """True for the figures of those who may read every student, and false for everybody else's."""
+    return required("exact", sa.Boolean, server_default=sa.true(), **options)
+
+
 def one_of(column: str, *values: str) -> sa.CheckConstraint:
     return sa.CheckConstraint(sa.column(column).in_(values), name=column)
