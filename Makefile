@@ -23,6 +23,7 @@ demo: install
 test: .venv/installed-dev
 	@scripts/require.sh postgres
 	@scripts/require.sh pgbouncer || echo "The tests that need PgBouncer will be skipped."
+	@scripts/require.sh mariadb || echo "The tests that need MariaDB cannot run."
 	@scripts/require.sh chromium || echo "The tests that need Chromium cannot run."
 	$(WITH_TOOLS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 

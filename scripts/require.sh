@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure of one thing that pip cannot install: python, openmp, postgres, pgbouncer or chromium.
+# Makes sure of one thing that pip cannot install: python, openmp, postgres, pgbouncer, mariadb or chromium.
 # It uses the system's package manager where that needs no password. Otherwise it puts the program in
 # .venv/tools, from Debian's packages or conda-forge. For python, it prints the interpreter's path.
 set -eu
@@ -13,9 +13,11 @@ case $need in
     openmp) debian=libgomp1 fedora=libgomp homebrew=libomp ;;
     postgres) debian=postgresql fedora=postgresql-server homebrew=postgresql@17 ;;
     pgbouncer) debian=pgbouncer fedora=pgbouncer homebrew=pgbouncer ;;
+    # Debian's core package has the server alone, and starts no service.
+    mariadb) debian=mariadb-server-core fedora=mariadb-server homebrew=mariadb ;;
     # Playwright's driver needs libatomic.
     chromium) debian="chromium libatomic1" fedora="chromium libatomic" homebrew=chromium ;;
-    *) echo "Usage: $0 python|openmp|postgres|pgbouncer|chromium" >&2 && exit 2 ;;
+    *) echo "Usage: $0 python|openmp|postgres|pgbouncer|mariadb|chromium" >&2 && exit 2 ;;
 esac
 
 has() { command -v "$1" >/dev/null; }
@@ -32,6 +34,7 @@ present() {
         openmp) .venv/bin/python -c 'import lightgbm' ;;
         postgres) .venv/bin/python -c 'from scorer.store.binaries import server_programs as find; find()' ;;
         chromium) has chromium || has chromium-browser || has google-chrome ;;
+        mariadb) has mariadbd ;;
         *) has "$need" ;;
     esac 2>/dev/null
 }
@@ -59,6 +62,7 @@ from_debian_archives() {
     case $need in
         postgres) programs='usr/lib/postgresql/*/bin/*' ;;
         pgbouncer) programs=usr/sbin/pgbouncer ;;
+        mariadb) programs=usr/sbin/mariadbd ;;
         chromium) programs=usr/lib/chromium/chromium ;;
         *) return 1 ;;
     esac

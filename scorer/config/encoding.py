@@ -1,23 +1,33 @@
 """Tells the encoding of a file that someone saved."""
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
 
-import charset_normalizer
+FROM_AN_ACCENT = re.compile(rb"[\x80-\xff][@-\xff]*")
+ASCII_LETTERS = bytes(range(ord("@"), 128))
+# The opening of UTF-16 and UTF-32, in which a letter is not a byte.
+WIDE = re.compile(rb"\xff\xfe|\xfe\xff|.?\0", re.DOTALL)
 
-# Short texts fit many old code pages equally well, so any other must be named in the config.
-USUAL_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+def accented_words(data: bytes) -> Iterator[bytes]:
+    """The words that are not ASCII."""
+    for found in () if data.isascii() else FROM_AN_ACCENT.finditer(data):
+        before = data[max(0, found.start() - 30) : found.start()]
+        yield before[len(before.rstrip(ASCII_LETTERS)) :] + found[0]
 
 
-def encoding_of(data: bytes) -> str:
-    # The detector goes by looks, and has taken UTF-8 with rare symbols for a code page.
-    with suppress(UnicodeError):
-        if "\0" not in data.decode()[:4]:
-            return "utf_8"
-    match = charset_normalizer.from_bytes(data, cp_isolation=USUAL_ENCODINGS).best()
-    return match.encoding if match else "utf_8"
+def encoding_of(data: bytes) -> str | None:
+    """The encoding's name in lower case, or None if the data is not text."""
+    import chardet
+
+    # Among a table's ids and numbers, the detector would not notice the few words that tell.
+    sample = data if WIDE.match(data) else b" ".join(dict.fromkeys(accented_words(data)))
+    encoding = chardet.detect(sample, prefer_superset=True, compat_names=False)["encoding"]
+    return encoding and encoding.lower()
 
 
 def is_encoding(name: str) -> bool:
+    """Whether Python knows a text encoding of this name."""
     try:
         "a".encode(name)
     except (LookupError, ValueError):

@@ -22,7 +22,7 @@ def load_config(path: Path) -> Config:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise ScorerError(f"{path} is larger than a config can be ({MAX_BYTES >> 20} MB).")
-        text = data.decode(encoding_of(data)).removeprefix("\ufeff")
+        text = data.decode(encoding_of(data) or "utf-8").removeprefix("\ufeff")
         config = parse_config(tomllib.loads(text), str(path))
     except FileNotFoundError:
         raise ScorerError(f"There is no config at {path}. Write one with `scorer init`.") from None

@@ -11,12 +11,16 @@ from dateutil import parser
 from scorer.records.loading.sheet import Sheet
 
 ORDERS = ("day-first", "month-first")
-YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([T\s].*)?|(\d{4})(\d\d)(\d\d)")
+YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([T\s].*)?|(\d{4})(\d\d)(\d\d)(T\d.*)?")
 YEAR_LAST = re.compile(r"(\d\d?)([-/.])\s?(\d\d?)\2\s?(\d{4}|\d\d)([T\s,].*)?")
-SPREADSHEET_DAY = re.compile(r"[2-7]\d{4}(\.\d+)?")
+SPREADSHEET_DAY = re.compile(r"[2-7]\d{4}([.,]\d+)?")
+# Oracle writes a time as 11.30.00.000000 PM.
+DOTTED_TIME = re.compile(r"\s\d\d?\.\d\d\.\d\d\b.*")
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 TWO_DEFAULTS = (datetime(2001, 1, 1), datetime(2003, 3, 3))
 YEARS = range(1900, 2200)
+
+full_year = parser.parserinfo().convertyear
 
 
 def calendar_day(year: int, month: int, day: int) -> date | None:
@@ -42,7 +46,7 @@ def worded_day(text: str) -> date | None:
 def readings(text: str) -> dict[str, date]:
     """The date that the text is in each order that fits it."""
     if found := YEAR_LAST.fullmatch(text):
-        first, second, year = int(found[1]), int(found[3]), parser.parserinfo().convertyear(int(found[4]))
+        first, second, year = int(found[1]), int(found[3]), full_year(int(found[4]))
         # Nobody writes the month first with dots.
         days = [
             calendar_day(year, second, first),
@@ -51,14 +55,17 @@ def readings(text: str) -> dict[str, date]:
     elif found := YEAR_FIRST.fullmatch(text):
         days = 2 * [calendar_day(*map(int, found.group(1, 2, 3) if found[1] else found.group(5, 6, 7)))]
     elif SPREADSHEET_DAY.fullmatch(text):
-        days = [SPREADSHEET_EPOCH + timedelta(int(float(text)))] * 2
+        days = [SPREADSHEET_EPOCH + timedelta(int(text[:5]))] * 2
     else:
-        days = 2 * [worded_day(text)]
+        days = 2 * [worded_day(DOTTED_TIME.sub("", text))]
     return {order: day for order, day in zip(ORDERS, days, strict=True) if day}
 
 
 def read_dates(sheet: Sheet, names: Sequence[str], order: str | None) -> list[pa.Array]:
-    """The order of day and month is the config's, or else the one that the file's other dates show."""
+    """Each column's days, with its faults noted in the sheet.
+
+    The order of day and month is the config's, or else the one that the file's other dates show.
+    """
     found = {name: list(map(readings, sheet.columns[name].dictionary.to_pylist())) for name in names}
     shown = {order for column in found.values() for days in column if len(days) == 1 for order in days}
     doubt = (
@@ -82,4 +89,5 @@ def read_dates(sheet: Sheet, names: Sequence[str], order: str | None) -> list[pa
 
 
 def is_certain(days: dict[str, date]) -> bool:
+    """Whether both orders give the same day."""
     return len(days) == len(ORDERS) and len(set(days.values())) == 1

@@ -1,20 +1,29 @@
-"""Matches a file's headers to the columns that the config names."""
+"""Finds a file's header, and matches it to the columns that the config names."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from scorer.config.spelling import header_key, nearest, tidy
 from scorer.errors import ScorerError
-from scorer.records.loading.sheet import MAX_COLUMNS
+from scorer.records.loading.sheet import LOG_LIMITS, MAX_COLUMNS, USUAL_LIMITS, Limits
 
 # How like a missing column's name another header must be to count as its misspelling.
 MISSPELT = 0.8
+# How far down the header is looked for, and how many rows it can take up.
+HEAD_ROWS = 50
+HEADER_ROWS = 3
+# A number that is no year is a value, and never the name of a column.
+VALUE = re.compile(r"(?!(19|20)\d\d$)[-+\d.,]+")
+
+NumberedRow = tuple[int, Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Wanted:
+    """The columns to read from a file or query, by the names that the config has for them."""
+
     required: tuple[str, ...] = ()
     # A file has all of each group or none of it.
     optional: tuple[tuple[str, ...], ...] = ()
@@ -23,6 +32,14 @@ class Wanted:
     # Other headers that will do for a name, in a file that the `telltale` column shows to be of this kind.
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     telltale: str = ""
+    # Columns that keep their codes where an SPSS, Stata or SAS file has a label for each.
+    coded: tuple[str, ...] = ()
+    # A log, which may be far longer than other records, and is read in batches.
+    large: bool = False
+
+    @property
+    def limits(self) -> Limits:
+        return LOG_LIMITS if self.large else USUAL_LIMITS
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -30,6 +47,104 @@ class Wanted:
 
     def count_in(self, row: Sequence[str]) -> int:
         return len(set(map(header_key, self.names)) & set(map(header_key, row[:MAX_COLUMNS])))
+
+
+@dataclass(frozen=True)
+class Header:
+    """A file's header, which may take up several rows."""
+
+    names: Sequence[str] = ()
+    # Its rows as they are written, and the line of the last.
+    rows: Sequence[Sequence[str]] = ()
+    line: int = 0
+    # How many of the wanted names it has, and how many names in all.
+    fit: tuple[int, int] = (0, 0)
+
+
+def filled(row: Sequence[str]) -> int:
+    """How many cells are not blank."""
+    return sum(1 for cell in row if cell.strip())
+
+
+def find_header(head: Sequence[NumberedRow], wanted: Wanted) -> Header:
+    """The first of a file's opening rows that has the most wanted names."""
+    rows = [row[: MAX_COLUMNS + 1] for _, row in head]
+    keys = set(map(header_key, wanted.names))
+    candidates = []
+    for top, row in enumerate(rows):
+        bottom = top
+        while bottom + 1 < min(len(rows), top + HEADER_ROWS) and is_subheader(rows[bottom], rows[bottom + 1]):
+            bottom += 1
+        own, above = rows[top : bottom + 1], rows[max(0, bottom + 1 - HEADER_ROWS) : top]
+        names = joined_names(own, above, keys) if filled(row) else []
+        # What is cut off above is still counted against the limit on columns.
+        names = [*names, *head[top][1][MAX_COLUMNS + 1 :]]
+        fit = wanted.count_in(names), filled(names[:MAX_COLUMNS])
+        candidates.append(Header(names, own, head[bottom][0], fit))
+    most = max((each.fit[0] for each in candidates), default=0)
+    best = [each for each in candidates if each.fit[0] == most]
+    # A title may name a column too, but is narrower than the table.
+    widest = max((each.fit[1] for each in best), default=0)
+    return next((each for each in best if 3 * each.fit[1] > 2 * widest), Header())
+
+
+def is_subheader(upper: Sequence[str], lower: Sequence[str]) -> bool:
+    """Whether the lower row only names the parts of groups, such as GPA and Credits under Semester 1."""
+    heads, parts = ({place for place, cell in enumerate(row) if cell.strip()} for row in (upper, lower))
+    spread = parts - heads
+    return (
+        bool(spread and heads - parts)
+        and all(place - 1 in parts for place in spread)
+        and all(place + 1 in spread for place in parts & heads)
+        and not any(VALUE.fullmatch(lower[place].strip()) for place in parts)
+    )
+
+
+def group_labels(row: Sequence[str], width: int) -> list[str]:
+    """Each cell, or else the nearest filled one to its left. A merged cell is saved in that way."""
+    labels = [""]
+    for place in range(width):
+        labels.append((row[place].strip() if place < len(row) else "") or labels[-1])
+    return labels[1:]
+
+
+def joined_names(own: Sequence[Sequence[str]], above: Sequence[Sequence[str]], keys: set[str]) -> list[str]:
+    """A name for each column, such as "Semester 1 GPA".
+
+    The rows above the header's own may be titles. They count only where they tell two columns apart, or
+    give a wanted name.
+    """
+    width = max(map(len, own))
+    names = [*own[-1], *[""] * (width - len(own[-1]))]
+    for depth, row in enumerate(reversed([*above, *own[:-1]]), 2):
+        inside = depth <= len(own)
+        if not filled(row):
+            break
+        labels = group_labels(row, width)
+        groups = Counter(name for name, _ in set(zip(names, labels, strict=True)))
+        for place, (name, label) in enumerate(zip(names, labels, strict=True)):
+            joined = f"{label} {name}".strip()
+            if not name.strip():
+                if place < len(row) and row[place].strip() and (inside or header_key(label) in keys):
+                    names[place] = label
+            elif groups[name] > 1 or header_key(joined) in keys or (inside and header_key(name) not in keys):
+                names[place] = joined
+    return names
+
+
+def check_header(header: Header, wanted: Wanted, origin: str, unit: str) -> None:
+    """Refuses a file that is empty or of another kind."""
+    matches, width = header.fit
+    if not width:
+        raise ScorerError(
+            f"{origin} is empty, or has nothing but separators in its first {HEAD_ROWS} {unit}s."
+        )
+    if wanted.required and not matches and not wanted.others:
+        names = ", ".join(f'"{name}"' for name in wanted.required[:6])
+        raise ScorerError(
+            f"{origin} has no header with the columns that the config names for it, such as {names}. "
+            f"Check that it is the right file and kind, with a header in its first {HEAD_ROWS} {unit}s."
+        )
 
 
 def match_headers(

@@ -60,7 +60,9 @@ def own_columns(config: Config, record: str) -> tuple[tuple[str, ...], ...]:
 def wanted_columns(config: Config, kind: str) -> Wanted:
     """The columns to read for a kind of record. Refuses a kind that the config does not allow."""
     check_kind(config, kind)
-    wanted, others = columns_of_kind(config, kind), config.records.id_headers
+    coded = tuple(name for name, column in config.columns.items() if column.kind == "number" or column.labels)
+    wanted = replace(columns_of_kind(config, kind), coded=coded, large=kind == "activity")
+    others = config.records.id_headers
     if kind == "terms" or not others:
         return wanted
     student_id = getattr(config.records, kind).student_id

@@ -14,7 +14,7 @@ from scorer.errors import ScorerError
 from scorer.progress import Progress, step
 from scorer.records.loading import courses, nominal, records
 from scorer.records.loading.activity import load_activity
-from scorer.records.loading.files import read_file
+from scorer.records.loading.files import read_batches, read_file
 from scorer.records.loading.layouts import seldom_given, wanted_columns
 from scorer.records.loading.lms import coursework_rows
 from scorer.records.loading.removing import remove_others, remove_outcomes_of_source, remove_unassigned
@@ -61,7 +61,8 @@ def load_file(
     dry_run: bool = False,
     progress: Progress = lambda _share: None,
 ) -> LoadReport:
-    sheet = read_file(Path(path), wanted_columns(config, kind), config.records.encoding)
+    wanted = wanted_columns(config, kind)
+    sheet = (read_batches if wanted.large else read_file)(Path(path), wanted, config.records.encoding)
     return _load_alone(connection, config, kind, sheet, replace, dry_run, progress)
 
 
@@ -69,7 +70,7 @@ def _load_alone(
     connection: Connection,
     config: Config,
     kind: str,
-    sheet: Sheet,
+    sheet: Sheet | Iterable[Sheet],
     replace: bool,
     dry_run: bool,
     progress: Progress = lambda _share: None,

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scorer.errors import ScorerError
 
 MAX_COLUMNS = 2_000
-MAX_ROWS = 50_000_000
+MAX_CELL_CHARACTERS = 131_072
 SHOWN_OF_A_KIND = 10
 SHOWN_IN_ALL = 60
 SHOWN_CHARACTERS = 60
@@ -21,14 +21,41 @@ SHOWN_CHARACTERS = 60
 Cells: TypeAlias = pa.DictionaryArray
 
 
+@dataclass(frozen=True)
+class Limits:
+    """The most that one file or query may hold."""
+
+    rows: int
+    bytes: int
+
+    def check(self, origin: str, rows: float = 0, size: float = 0) -> None:
+        if size > self.bytes:
+            excess = f"{self.bytes >> 30} GB unpacked"
+        elif rows > self.rows:
+            excess = f"{self.rows:,} rows"
+        else:
+            return
+        raise ScorerError(
+            f"{origin} holds more than {excess}, which is the limit. "
+            "Split it by term, or export fewer columns."
+        )
+
+
+USUAL_LIMITS = Limits(rows=50_000_000, bytes=2 << 30)
+LOG_LIMITS = Limits(rows=1_000_000_000, bytes=100 << 30)
+
+
 def encode(texts: pa.Array) -> Cells:
     """Trimmed, with plain spaces and composed accents, and a null for each empty cell."""
     cells = texts.dictionary_encode()
     trimmed = pc.utf8_trim_whitespace(cells.dictionary)
     cells = recode(cells, pc.if_else(pc.equal(trimmed, ""), None, trimmed))
-    return convert(
-        cells, lambda text: unicodedata.normalize("NFC", text).replace("\xa0", " "), r"[^\x00-\x7f]"
-    )
+    return convert(cells, plain_text, r"[^\x00-\x7f]")
+
+
+def plain_text(text: str) -> str | None:
+    """Pasted text brings no-break spaces and invisible marks with it."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(" \u200b\u200e\u200f\ufeff") or None
 
 
 def recode(cells: Cells, values: pa.Array | Sequence[str | None]) -> Cells:
@@ -56,6 +83,7 @@ def rows_with(cells: Cells, marked: pa.Array) -> np.ndarray:
 
 
 def join_blocks(blocks: Sequence[Cells]) -> Cells:
+    """One column from its parts, with their distinct values merged."""
     return pa.concat_arrays(blocks) if blocks else encode(pa.array([], pa.string()))
 
 
@@ -69,6 +97,8 @@ class BadRecords(ScorerError):
 
 @dataclass(frozen=True)
 class Fault:
+    """What is wrong with a row, or with one cell of it."""
+
     line: int
     column: str | None
     problem: str
@@ -77,6 +107,8 @@ class Fault:
 
 @dataclass
 class Sheet:
+    """The wanted columns of a file or query. Checks note their faults here, so all are reported at once."""
+
     origin: str
     # The wanted columns, by the names that the config has for them.
     columns: dict[str, Cells]
@@ -86,7 +118,11 @@ class Sheet:
     ignored: tuple[str, ...] = ()
     # The decimal mark that the origin's format implies, if it does.
     decimal: str | None = None
+    # The columns whose numbers were stored as numbers, so that a point in them is a decimal point.
+    typed: set[str] = field(default_factory=set)
     encoding: str | None = None
+    # What an SPSS, Stata or SAS file says that each column is.
+    descriptions: dict[str, str] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     fault_count: int = 0
 
@@ -121,17 +157,23 @@ class Sheet:
         if marks.true_count:
             self.reject(rows_with(cells, marks), column, problem, cells)
 
+    def reject_line(self, line: int, problem: str) -> None:
+        """Notes a problem in a line that is still being read."""
+        self.note([] if self.fault_count >= SHOWN_OF_A_KIND else [Fault(line, None, problem)], 1)
+
     def note(self, faults: Iterable[Fault], count: int) -> None:
+        """Counts faults of one kind, and keeps the first few to show."""
         self.faults += [fault for _, fault in zip(range(SHOWN_OF_A_KIND), faults, strict=False)]
         self.fault_count += count
 
-    def raise_faults(self) -> None:
+    def raise_faults(self, read_whole: bool = True) -> None:
+        """Raises BadRecords if any fault was noted."""
         if self.fault_count:
-            raise BadRecords(self.describe_faults(quote=True), self.describe_faults(quote=False))
+            raise BadRecords(self.describe_faults(True, read_whole), self.describe_faults(False, read_whole))
 
-    def describe_faults(self, quote: bool) -> str:
+    def describe_faults(self, quote: bool, read_whole: bool) -> str:
         faults = "1 fault" if self.fault_count == 1 else f"{self.fault_count:,} faults"
-        lines = [f"{self.origin} has {faults}, so nothing was loaded:"]
+        lines = [f"{self.origin} has {'' if read_whole else 'at least '}{faults}, so nothing was loaded:"]
         shown = sorted(self.faults, key=lambda fault: fault.line)[:SHOWN_IN_ALL]
         for fault in shown:
             place = f"{self.unit} {fault.line}" + (f', column "{fault.column}"' if fault.column else "")

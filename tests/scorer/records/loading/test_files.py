@@ -1,24 +1,27 @@
+import csv
 import gzip
 import io
+import os
+import threading
 import zipfile
+from decimal import Decimal
 
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as parquet
 import pytest
-import xlsxwriter
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
+from scorer.config import load_config
 from scorer.errors import ScorerError
-from scorer.records.loading import files, load_file, tables
+from scorer.records.loading import delimited, load_file, tables
+from scorer.records.loading.files import read_batches, read_file
+from scorer.records.loading.headers import Wanted
+from scorer.records.loading.sources import refresh_sources
+from tests.reading import columns_of, read
 
 HEADER = "student_id,name,region,bursary,income,entry_score\n"
-
-
-def workbook(*sheets, first_row=0):
-    output = io.BytesIO()
-    with xlsxwriter.Workbook(output) as book:
-        for rows in sheets:
-            sheet = book.add_worksheet()
-            for line, row in enumerate(rows, first_row):
-                sheet.write_row(line, 0, row)
-    return output.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -40,6 +43,11 @@ def workbook(*sheets, first_row=0):
         (gzip.compress(HEADER.encode())[:-6], "unfinished gzip"),
         (b"PAR1 and no more", "Parquet"),
         (b"PK\x03\x04 and no more", "spreadsheet"),
+        (HEADER + "1,Ann,#REF!,no,1,7\n", "'#REF!' is a spreadsheet's error"),
+        ("<html><table><tr><td>student_id", "a web page"),
+        (b"$FL2 and no more", "SPSS"),
+        (b"<stata_dta> and no more", "Stata"),
+        (bytes(12) + b"\xc2\xea\x81\x60 and no more", "SAS"),
         (bytes(range(256)) * 20, "is not text"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 45 else "",
@@ -59,11 +67,6 @@ def test_lines_are_counted_as_an_editor_counts_them(blank_loader):
     assert "line 7, column \"income\": 'lots' is not a number" in blank_loader.refusal("students", content)
 
 
-def test_rows_are_counted_as_a_spreadsheet_counts_them(blank_loader):
-    rows = [HEADER.strip().split(","), [], [1, "Ann", "North", "no", "lots", 7]]
-    assert 'row 6, column "income"' in blank_loader.refusal("students", workbook(rows, first_row=3))
-
-
 def test_spaces_around_quoted_cells_and_a_repeated_header_are_passed_over(blank_loader):
     blank_loader.load(
         "students", f'{HEADER}="01" , "Lee, Ann" ,North,no,1,"7" \n{HEADER}2.0,Bo,North,no,1,7\n'
@@ -72,33 +75,11 @@ def test_spaces_around_quoted_cells_and_a_repeated_header_are_passed_over(blank_
     assert [(row["student_id"], row["name"]) for row in stored] == [("01", "Lee, Ann"), ("2", "Bo")]
 
 
-def test_two_worksheets_that_both_fit_are_not_chosen_between(blank_loader):
-    rows = [HEADER.strip().split(","), [1, "Ann", "North", "no", 1, 7]]
-    assert '"Sheet1" and "Sheet2" both' in blank_loader.refusal("students", workbook(rows, rows))
-
-
-def test_a_stray_cell_far_from_the_table_is_refused_before_it_fills_the_memory(blank_loader):
-    output = io.BytesIO()
-    with xlsxwriter.Workbook(output) as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", "student_id")
-        sheet.write("XFD1048576", "stray")
-    assert "XFD1048576" in blank_loader.refusal("students", output.getvalue())
-
-
 def test_a_zip_archive_is_not_taken_for_a_spreadsheet(blank_loader):
     output = io.BytesIO()
     with zipfile.ZipFile(output, "w") as archive:
         archive.writestr("students.csv", HEADER)
     assert "unpack it" in blank_loader.refusal("students", output.getvalue())
-
-
-def test_another_code_page_is_refused_until_the_config_names_it(blank_loader):
-    content = (HEADER + "1,Иван Петров,Москва,no,1,7\n").encode("cp1251")
-    assert "records.encoding" in blank_loader.refusal("students", content)
-    blank_loader.configure(records={"encoding": "cp1251"})
-    assert blank_loader.load("students", content).guessed_encoding is None
-    assert blank_loader.stored("students")[0]["name"] == "Иван Петров"
 
 
 def test_a_guessed_code_page_is_reported(blank_loader):
@@ -109,20 +90,107 @@ def test_a_guessed_code_page_is_reported(blank_loader):
     )
 
 
-def test_size_is_limited_packed_or_not(blank_loader, monkeypatch):
-    with (blank_loader.folder / "huge.csv").open("wb") as file:
-        file.truncate(files.MAX_BYTES + 1)
-    with pytest.raises(ScorerError, match="more than 2 GB"):
-        load_file(blank_loader.connection, blank_loader.config, "students", file.name)
-    monkeypatch.setattr(files, "MAX_BYTES", 10_000)
-    assert "limit" in blank_loader.refusal("students", gzip.compress(b"x" * 20_000))
-    monkeypatch.setattr(tables, "MAX_ROWS", 3)
-    assert "more than 3 rows" in blank_loader.refusal("students", None)
+NAMES = {
+    "cp1250": ["Łukasz Wójcik", "Małgorzata Dąbrowska", "Paweł Woźniak"],
+    "cp1251": ["Иван Петров"],
+    "cp1252": ["João Conceição", "José Muñoz", "Jürgen Weiß"],
+    "cp1257": ["Rūta Petraitė", "Jānis Bērziņš"],
+    "utf-8": ["Zoë"],
+    "utf-16-le": ["Łukasz Wójcik"],
+}
 
 
-def test_a_file_of_many_blocks_is_read_whole(blank_loader, monkeypatch):
-    monkeypatch.setattr(tables, "PIECE_ROWS", 2)
+@pytest.mark.parametrize("encoding", NAMES)
+def test_the_encoding_is_told_from_a_few_names_at_the_end_of_a_long_file(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 1000)
+    names = ["Ann Lee"] * 500 + NAMES[encoding]
+    text = "id,name\n" + "\n".join(f"S{number},{name}" for number, name in enumerate(names))
+    assert read(tmp_path, text.encode(encoding))["name"] == names
+
+
+def test_a_source_reads_polish_names_and_the_config_overrules_the_detector(blank_loader):
+    path = blank_loader.folder / "students.csv"
+    path.write_bytes((HEADER + "1,Małgorzata Dąbrowska,Łódź,no,1,7\n").encode("cp1250"))
+    blank_loader.configure(sources={"students": {"path": str(path)}})
+    refresh_sources(blank_loader.connection, blank_loader.config)
+    assert blank_loader.stored("students")[0]["name"] == "Małgorzata Dąbrowska"
+    blank_loader.configure(records={"encoding": "cp1252"})
+    assert blank_loader.load("students", path.read_bytes()).guessed_encoding is None
+    assert blank_loader.stored("students")[0]["name"] == "Ma³gorzata D¹browska"
+
+
+def test_a_config_may_be_in_a_code_page(tmp_path):
+    text = '[target]\nkind = "persistence"\n[columns."Średnia ocen"]\nkind = "number"\nbranch = "academic"\n'
+    (tmp_path / "scorer.toml").write_bytes((text + 'label = "Średnia ważona z zajęć"').encode("cp1250"))
+    assert load_config(tmp_path / "scorer.toml").columns["Średnia ocen"].label == "Średnia ważona z zajęć"
+
+
+@pytest.mark.parametrize("row", ["Sum,3,North,", "Sum,3,,9", "SUM,3,,", "Soma,S3,,9", "Total,3,,9"])
+@pytest.mark.parametrize("key", ["id", "name"])
+def test_a_student_called_sum_is_no_row_of_totals(tmp_path, row, key):
+    if key == "name" and row.startswith(("SUM", "Total")):
+        with pytest.raises(ScorerError, match="totals"):
+            read(tmp_path, f"name,id,region,mark\nAnn,11,North,5\nBo,12,South,6\n{row}\n", key)
+    else:
+        found = read(tmp_path, f"name,id,region,mark\nAnn,11,North,5\nBo,12,South,6\n{row}\n", key)
+        assert found["name"] == ["Ann", "Bo", row.split(",")[0]]
+
+
+@pytest.mark.parametrize("row", ["Sum,,,11", "Sum,23,,11", "Sum,,,", "Summe:,,,5", "Grand total,,,99"])
+@pytest.mark.parametrize("key", ["id", "name"])
+def test_a_row_of_totals_is_refused(tmp_path, row, key):
+    with pytest.raises(ScorerError, match="line 4: is a row of totals"):
+        read(tmp_path, f"name,id,region,mark\nAnn,11,North,5\nBo,12,South,6\n{row}\n", key)
+
+
+cells = st.text(alphabet='ab,"\n é', max_size=4)
+
+
+@settings(
+    max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+@given(st.lists(st.tuples(cells, cells), max_size=12), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+def test_rows_and_their_lines_are_the_same_wherever_a_block_ends(tmp_path, monkeypatch, rows, quoting):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 20)
+    monkeypatch.setattr(tables, "PIECE_ROWS", 1)
     monkeypatch.setattr(tables, "PIECES_IN_BLOCK", 2)
-    blank_loader.load("students", HEADER + "".join(f"{n:02},,r{n % 3},no,{n},\n" for n in range(70)))
-    assert blank_loader.values("students", "income") == list(range(70))
-    assert blank_loader.values("students", "region") == [f"r{n % 3}" for n in range(70)]
+    text, lines = io.StringIO(), []
+    writer = csv.writer(text, quoting=quoting)
+    writer.writerow(["id", "x", "y"])
+    for number, row in enumerate(rows):
+        lines.append(text.getvalue().count("\n") + 1)
+        writer.writerow([number, *row])
+    (tmp_path / "file").write_bytes(text.getvalue().encode())
+    sheet = read_file(tmp_path / "file", Wanted(("id", "x", "y")))
+    found = columns_of(sheet)
+    assert list(sheet.lines) == lines
+    assert [found["x"], found["y"]] == [[row[place].strip() or None for row in rows] for place in (0, 1)]
+
+
+@pytest.mark.parametrize("form", ["to_csv", "to_parquet"])
+def test_a_log_comes_in_batches(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 100)
+    monkeypatch.setattr(tables, "BATCH_ROWS", 100)
+    monkeypatch.setattr("scorer.records.loading.files.BATCH_ROWS", 100)
+    getattr(pd.DataFrame({"id": range(450), "kind": "page"}), form)(tmp_path / "log", index=False)
+    sheets = list(read_batches(tmp_path / "log", Wanted(("id", "kind"), large=True)))
+    assert len(sheets) == 5
+    assert [int(each) for sheet in sheets for each in columns_of(sheet)["id"]] == list(range(450))
+    assert sheets[-1].lines[-1] == 450 + (form == "to_csv")
+
+
+def test_a_pipe_and_a_gzipped_parquet_file_are_read(tmp_path):
+    packed = gzip.compress(pd.DataFrame({"id": ["07"]}).to_parquet())
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[packed], daemon=True).start()
+    assert columns_of(read_file(tmp_path / "pipe", Wanted(("id",)))) == {"id": ["07"]}
+
+
+def test_a_number_that_is_stored_as_one_is_not_read_by_the_configs_decimal_mark(blank_loader):
+    blank_loader.configure(records={"decimal": ","})
+    table = {"student_id": [Decimal("7.000")], "region": [52.0], "bursary": [None], "income": [1.234]}
+    parquet.write_table(pa.table(table | {"entry_score": [Decimal("3.125")]}), output := io.BytesIO())
+    blank_loader.load("students", output.getvalue())
+    (stored,) = blank_loader.stored("students")
+    assert stored["student_id"] == "7"
+    assert stored["attributes"] == {"region": "52", "income": 1.234, "entry_score": 3.125}

@@ -25,7 +25,12 @@ def terms(*days):
         (["3,125", "2,5"], [3.125, 2.5]),
         (["1\xa0234,5", "1'000"], [1234.5, 1000]),
         (["\u22123", "(3)", "3-", "+3", "3e0"], [-3, -3, -3, 3, 3]),
-        (["$12.50", "12 €", "95%"], [12.5, 12, 95]),
+        (["$12.50", "-$3", "($4)", "5 USD"], [12.5, -3, -4, 5]),
+        (["12 €", "EUR 1.200,5"], [12, 1200.5]),
+        (["95%", "7,5 %", "80"], [95, 7.5, 80]),
+        (["33.0", "12 km", "8.5KM"], [33, 12, 8.5]),
+        (["35 min", "1 minute", "20 mins."], [35, 1, 20]),
+        (["12 Tage", "3 Tage", "40 Tage", "7"], [12, 3, 40, 7]),
         (["NA", "n/a", "NaN", "NULL", "-", "-1", "-1.00", "(1)"], [None] * 8),
     ],
 )
@@ -39,6 +44,21 @@ def test_numbers(blank_loader, written, numbers):
 )
 def test_what_is_no_number_is_refused(blank_loader, written):
     assert "is not a number" in blank_loader.refusal("students", students(income=["1", written]))
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        (["12 km", "3 km", "800 m"], "'800 m' is in m, and others are in km"),
+        (["$12", "$5", "12 €"], "is in €, and others are in $"),
+        (["95%", "0.8"], "'0.8' may be a share"),
+        (["12k", "15k", "20k"], "is not a number"),
+        (["12 million", "15 million", "20 million"], "is not a number"),
+        (["1 h 20 min"], "is not a number"),
+    ],
+)
+def test_units_that_change_the_meaning_are_refused(blank_loader, written, cause):
+    assert cause in blank_loader.refusal("students", students(income=written))
 
 
 def test_decimals_or_thousands_are_never_guessed(blank_loader):
@@ -62,6 +82,8 @@ def test_decimals_or_thousands_are_never_guessed(blank_loader):
         "Monday, March 4, 2024",
         "04-MAR-24",
         "45355",
+        "45355,5",
+        "04-MAR-24 11.30.00.000000 PM",
         "2024-03-04 23:59:00-08",
     ],
 )
