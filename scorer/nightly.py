@@ -11,6 +11,7 @@ from scorer.monitoring.feed import check_feed
 from scorer.monitoring.monitor import monitor
 from scorer.monitoring.notices import notify
 from scorer.progress import log, step
+from scorer.records.loading.duplicates import duplicate_findings
 from scorer.records.loading.sources import refresh_sources
 from scorer.records.snapshot import Records, read_records
 from scorer.scoring.champions import choose_champions
@@ -42,6 +43,7 @@ def nightly_run(
         champions = choose_champions(run, target, retrain, cluster)
         scored = score_students(run, target, champions, cluster)
         listing = publish_list(run, target, scored)
+        run.report(duplicate_findings(run.connection))
         publish_summaries(run, target, scored)
         with step("Checking drift and fairness"):
             monitor(run.connection, run.run_id, target, scored, listing.listed)

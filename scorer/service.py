@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scorer.config import Config
     from scorer.records.drafting import Draft
     from scorer.records.loading import LoadReport
+    from scorer.records.loading.merging import MergeReport
     from scorer.store.runs import RunSummary
 
 CONFIG_VARIABLE = "SCORER_CONFIG"
@@ -98,7 +99,8 @@ class Service:
         """Adds or updates one kind of record from a DataFrame or a file, all or nothing.
 
         `replace` also removes the stored rows that the records no longer have. `dry_run` checks and counts,
-        and writes nothing.
+        and writes nothing. Where the students' ids look like stored ones in a new form, `carry_ids=True`
+        moves the students over to them, and `new_students=True` takes them for other people.
         """
         from scorer.records.loading import load_records
         from scorer.store.connection import open_database
@@ -108,6 +110,20 @@ class Service:
             return load_records(
                 connection, config, kind, records, replace=replace, dry_run=dry_run, **options
             )
+
+    def merge(
+        self, old: pd.DataFrame | str | os.PathLike[str], new: str | None = None, *, dry_run: bool = False
+    ) -> MergeReport:
+        """Joins the id `old` to `new`, with its records, contacts and history. Later loads follow it.
+
+        With no `new`, `old` is a DataFrame or a file with the columns old_id and new_id.
+        """
+        from scorer.records.loading.merging import merge_ids
+        from scorer.store.connection import open_database
+
+        has_config = self._config or os.environ.get(CONFIG_VARIABLE) or DEFAULT_CONFIG.exists()
+        with open_database(self.database_url) as connection:
+            return merge_ids(connection, self.config if has_config else None, old, new, dry_run)
 
     def run(
         self,

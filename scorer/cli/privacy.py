@@ -10,7 +10,6 @@ import typer
 from scorer.advising import exports, privacy
 from scorer.cli.options import StudentId, UnusedConfig
 from scorer.store.connection import open_database
-from scorer.store.erasures import erased_among
 from scorer.terminal import say
 from scorer.wording import printable
 
@@ -43,9 +42,8 @@ def erase(
 ) -> None:
     """Remove all that is held on one student, and keep them out of later loads."""
     with open_database() as connection:
-        if sys.stdin.isatty() and not yes and not erased_among(connection, [student_id]):
-            name = privacy.held_on(connection, student_id)["students"][0]["name"]
-            typer.confirm(printable(f"Erase {name or student_id} for good?"), abort=True)
+        if sys.stdin.isatty() and not yes and (student := privacy.find_student(connection, student_id)):
+            typer.confirm(printable(f"Erase {student.name or student_id} for good?"), abort=True)
         erasure = privacy.erase(connection, student_id)
     if erasure is None:
         say("That student was erased before.")

@@ -1,7 +1,8 @@
-"""The load command."""
+"""Commands that change the records: load and merge."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,13 +11,12 @@ from scorer.errors import ScorerError
 from scorer.progress import step
 from scorer.service import Service
 from scorer.terminal import say
-
-if TYPE_CHECKING:
-    from scorer.records.loading import LoadReport
+from scorer.wording import printable
 
 commands = typer.Typer()
 
-NAMES_SHOWN = 12
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and count, and write nothing.")]
+NOTHING_WRITTEN = "This was a dry run: nothing was written."
 
 
 @commands.command()
@@ -27,26 +27,32 @@ def load(
             help="terms, students, enrolments, courses, outcomes, advisers, activity or coursework."
         ),
     ],
-    file: Annotated[Path | None, typer.Argument(help="CSV, TSV, gzip, XLSX or Parquet.")] = None,
+    file: Annotated[Path | None, typer.Argument(help="CSV, a spreadsheet, Parquet and more.")] = None,
     replace: Annotated[
         bool,
         typer.Option("--replace", help="Also remove the rows of the file's terms that it no longer has."),
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and count, and write nothing.")] = False,
+    dry_run: DryRun = False,
+    carry_ids: Annotated[
+        bool, typer.Option("--carry-ids", help="The students' ids have a new form: move them over to it.")
+    ] = False,
+    new_students: Annotated[
+        bool, typer.Option("--new-students", help="Ids that look like stored ones are other people's.")
+    ] = False,
     config: ConfigPath = None,
 ) -> None:
     """Add or update records from a file, all or nothing.
 
     `scorer load sources` refreshes from the config's sources, as each run does.
     """
-    from scorer.records.loading.layouts import check_kind
+    from scorer.records.loading.layouts import kind_named
     from scorer.records.loading.sources import load_sources
     from scorer.store.connection import open_database
     from scorer.store.lock import run_lock
 
     settings = read_config(config)
-    kind = kind.casefold().replace("enrollments", "enrolments")
-    if kind == "sources":
+    options = {"dry_run": dry_run, "carry_ids": carry_ids, "new_students": new_students}
+    if kind.casefold() == "sources":
         if file or replace or not settings.sources:
             raise ScorerError(
                 "`scorer load sources` takes its files, queries and `replace` from [sources] in the config."
@@ -57,31 +63,66 @@ def load(
             open_database() as connection,
             step("Loading the sources"),
         ):
-            reports = load_sources(connection, settings, dry_run)
+            reports = load_sources(connection, settings, **options)
     else:
-        check_kind(settings, kind)
+        kind = kind_named(settings, kind)
         if file is None:
             raise ScorerError(f"Name the file: scorer load {kind} FILE")
-        reports = [Service(config=settings).load(kind, file, replace=replace, dry_run=dry_run)]
+        reports = [Service(config=settings).load(kind, file, replace=replace, **options)]
     for report in reports:
-        print_report(report)
+        say(str(report))
     if dry_run:
-        say("This was a dry run: nothing was written.")
+        say(NOTHING_WRITTEN)
 
 
-def print_report(report: "LoadReport") -> None:
-    say(report.summary)
-    if report.assumed_kind:
-        say(f'  The file gives no kind, so every row is read as "{report.assumed_kind}".')
-    notes = {
-        "Not in the file, so left as stored": report.absent,
-        "Not in the config, so not stored": report.ignored,
-    }
-    for note, names in notes.items():
-        if names:
-            more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-            say(f"  {note}: {', '.join(names[:NAMES_SHOWN])}{more}")
-    if report.guessed_encoding:
-        say(f"  Read as {report.guessed_encoding}. If accents look wrong, set records.encoding.")
-    for implied in report.implied:
-        say(implied.summary)
+@commands.command()
+def merge(
+    old: Annotated[str | None, typer.Argument(metavar="OLD", help="The id that goes.")] = None,
+    new: Annotated[str | None, typer.Argument(metavar="NEW", help="The id that stays.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("--file", help="Pairs of ids, headed old_id and new_id.")
+    ] = None,
+    dry_run: DryRun = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask. Nothing is asked without a terminal.")
+    ] = False,
+    config: ConfigPath = None,
+) -> None:
+    """Join two ids of one student, with their records, contacts and history. Later loads follow it.
+
+    With no ids and no file, show the likely duplicates.
+    """
+    if (old is None) != (new is None) or (old and file):
+        raise ScorerError(
+            "Give two ids, as in `scorer merge OLD NEW`, or a file, as in `scorer merge --file ids.csv`."
+        )
+    if (given := old if file is None else file) is None:
+        show_duplicates()
+        return
+    if sys.stdin.isatty() and not (yes or dry_run):
+        what = f"{described(old)} into {described(new)}" if old and new else f"the ids in {file}"
+        typer.confirm(printable(f"Merge {what}? It cannot be undone."), abort=True)
+    say(Service(config=config).merge(given, new, dry_run=dry_run).summary)
+    say(NOTHING_WRITTEN if dry_run else "Later loads will read each old id as the new one.")
+
+
+def described(*ids: str) -> str:
+    """The ids, each with its student's name."""
+    from scorer.advising.privacy import find_student
+    from scorer.store.connection import open_database
+
+    with open_database() as connection:
+        students = [find_student(connection, each) for each in ids]
+    notes = [student.name if student else "a new id" for student in students]
+    return " and ".join(f"{each} ({note})" if note else each for each, note in zip(ids, notes, strict=True))
+
+
+def show_duplicates() -> None:
+    from scorer.records.loading.duplicates import stored_duplicates
+    from scorer.store.connection import open_database
+
+    with open_database() as connection:
+        groups = stored_duplicates(connection)
+    for ids in groups:
+        say(described(*ids))
+    say("If two are one person, run `scorer merge OLD NEW`." if groups else "There are no likely duplicates.")

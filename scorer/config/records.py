@@ -21,6 +21,15 @@ Headers = Annotated[
 ]
 
 
+def as_texts(value: object) -> object:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(each) if isinstance(each, int) else each for each in values]
+
+
+# Which of a student's rows counts, where there are several: a column, and its values from the most preferred.
+MainRow = dict[str, Annotated[tuple[str, ...], BeforeValidator(as_texts), Field(min_length=1)]]
+
+
 class TermsLayout(Section):
     term_code: Headers = ("term_code",)
     starts_on: str = "starts_on"
@@ -35,12 +44,16 @@ class StudentsLayout(Section):
     name: str | None = None
     # A file with no id column gets ids made of its name and the row number.
     number_rows: bool = False
+    # Columns that tell one person from another, such as a date of birth. They are compared, and never stored.
+    identifiers: tuple[str, ...] = ()
+    main_row: MainRow = Field(default_factory=dict)
 
 
 class EnrolmentsLayout(Section):
     student_id: str = "student_id"
     term_code: Headers = ("term_code",)
     registered_on: str = "registered_on"
+    main_row: MainRow = Field(default_factory=dict)
 
 
 class Grade(Section):

@@ -25,7 +25,7 @@ from scorer.records.loading.lms import Registry, day_numbers
 from scorer.records.loading.numbers import read_numbers
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import Cells, Sheet, convert, is_null
-from scorer.records.loading.writing import KEYS, STAGED, create_stage, merge
+from scorer.records.loading.writing import STAGED, create_stage, merge
 from scorer.store.bulk import copy_in, copy_out
 from scorer.store.connection import Connection
 from scorer.store.queries import query
@@ -34,6 +34,7 @@ STUDENTS_IN_BLOCK = 1024
 BYTES_IN_MEMORY = 128 << 20
 MAX_KINDS = 2_000
 # Students, terms, courses and kinds are numbers, so the temporary file names nobody.
+KEY = ["student_id", "term_code", "course", "kind"]
 SERIES = ["student", "term", "course", "kind"]
 TOTAL = np.dtype([*((name, "i4") for name in [*SERIES, "day"]), ("amount", "f8")])
 
@@ -144,9 +145,8 @@ def load_activity(
         for sheet, days, timed in read_days_in_batches(sheets, config.records.activity.occurred_on, config):
             log.add(sheet, days, config)
             log.timed, origin = log.timed or timed, sheet.origin
-        if not registry.rows and not from_source:
-            raise ScorerError(f"{origin} has a header and no rows.")
-        registry.refuse_if_mostly_skipped(origin, "activity", from_source)
+        # A source may well serve nothing but the holidays.
+        registry.refuse_if_mostly_skipped(origin, "activity", may_miss_terms=from_source)
         report = LoadReport("activity", erased=registry.erased, skipped=+registry.skipped)
         if log.days:
             # A log's window seldom opens and closes at the college's midnight.
@@ -167,7 +167,7 @@ def write_totals(
     terms = log.terms.union(registry.terms_near(min(log.days), max(log.days)) if log.placed else ())
     codes = registry.term_codes.take(sorted(terms)).to_pylist()
     starts = range(0, len(registry.roster.ids), STUDENTS_IN_BLOCK)
-    create_stage(connection, query("loading.no_activity").format())
+    create_stage(connection, query("loading.no_activity"))
     for block, start in enumerate(starts):
         loaded = log.totals(block)
         students = registry.roster.ids[start : start + STUDENTS_IN_BLOCK]
@@ -180,11 +180,11 @@ def write_totals(
                 copy_in(connection, STAGED, as_series(totals[changed], log))
         progress(block / len(starts))
     connection.execute(query("loading.remove_emptied_activity"))
-    merge(connection, "activity", KEYS["activity"], ["days", "amounts"], ())
+    merge(connection, "activity", KEY, ["days", "amounts"], ())
 
 
 def stored_totals(connection: Connection, log: Log, students: list[str], terms: list[str]) -> np.ndarray:
-    types = dict.fromkeys([*KEYS["activity"], "days", "amounts"], pa.string())
+    types = dict.fromkeys([*KEY, "days", "amounts"], pa.string())
     table = copy_out(connection, query("loading.activity"), types, {"students": students, "terms": terms})
     ids, codes, courses, kinds, days, amounts = (column.combine_chunks() for column in table.columns)
     days, amounts = (pc.split_pattern(pc.utf8_trim(column, "{}"), ",") for column in (days, amounts))

@@ -13,16 +13,19 @@ from scorer.config.target import TERM_START
 from scorer.records.loading.attributes import NO_VALUE, number_cells
 from scorer.records.loading.categories import YES_NO, without_markers
 from scorer.records.loading.days import read_days
+from scorer.records.loading.ids import student_ids
 from scorer.records.loading.keys import group_rows, read_joined, reject_conflicts
 from scorer.records.loading.numbers import read_numbers
-from scorer.records.loading.records import student_ids, term_codes
-from scorer.records.loading.removing import IN_STAGED_TERMS, remove
+from scorer.records.loading.records import term_codes
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import Cells, Sheet, convert, is_null, recode, rows_with
-from scorer.records.loading.writing import KEYS, Rows, add_new, create_stage, merge, write_staged
+from scorer.records.loading.writing import STAGED, Rows, add_new, create_stage, merge, write_staged
+from scorer.store.bulk import copy_in
 from scorer.store.connection import Connection
+from scorer.store.queries import query
 
 DATES = ("added_on", "dropped_on")
+ENROLMENT = ["student_id", "term_code"]
 TOUCHED = sql.Identifier("pg_temp", "touched")
 
 # Audited courses are left out of every measure. Those of results are NULL until some grade is posted, and a
@@ -60,13 +63,14 @@ NOT_YET_GRADED = ("IP", "In progress")
 
 
 def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    """Checks a sheet as courses."""
     layout = config.records.courses
     count = len(sheet)
     if layout.elsewhere in sheet.columns:
         sheet.drop(terms_elsewhere(sheet, layout.course, layout.elsewhere))
-    ids, erased = student_ids(connection, sheet, layout.student_id, config)
+    who = student_ids(connection, sheet, layout.student_id, config)
     keys = {
-        "student_id": ids,
+        "student_id": who.ids,
         "term_code": term_codes(connection, sheet, layout.term_code),
         "course": convert(read_joined(sheet, layout.course), str.upper),
     }
@@ -91,7 +95,7 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
 
     # A lab, a second major or a change of section repeats a course. The row that counts has credits, was not
     # dropped and is graded. Of several such, it has the most credits.
-    ties = [amounts <= 0, dropped != 0, ~graded, -amounts, is_null(cells), -dropped, added]
+    ties = [who.old_id, amounts <= 0, dropped != 0, ~graded, -amounts, is_null(cells), -dropped, added]
     rows, firsts = group_rows(list(keys.values()), ties)
     if "added_on" in columns:
         # The student has been in the course since the first of its rows.
@@ -105,6 +109,7 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     sheet.reject(uncounted, layout.credits, "is empty. Write 0 for a course with no credits.")
     rivals = (
         (rows != firsts)
+        & (who.old_id[rows] == who.old_id[firsts])
         & graded[rows]
         & (amounts[rows] > 0)
         & ((dropped[rows] != 0) == (dropped[firsts] != 0))
@@ -117,7 +122,7 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
         subject = "student, term and course"
         reject_conflicts(sheet, rows[rivals], firsts[rivals], {layout.grade: meanings}, subject, mend)
     skipped = {"at other colleges": count - len(sheet)}
-    return Rows("courses", keys, columns, rows[rows == firsts], skipped=skipped).without(erased)
+    return Rows("courses", keys, columns, rows[rows == firsts], skipped=skipped).without(who.erased)
 
 
 def terms_elsewhere(sheet: Sheet, course: tuple[str, ...], flag: str) -> np.ndarray:
@@ -176,21 +181,15 @@ def with_marks(
 
 def write_courses(connection: Connection, config: Config, rows: Rows, replace: bool) -> LoadReport:
     """Rolls up from the stored rows, so that a file of a few corrections leaves whole totals."""
-    connection.execute(
-        """
-        DROP TABLE IF EXISTS pg_temp.touched;
-        CREATE TEMPORARY TABLE touched ON COMMIT DROP AS
-            SELECT DISTINCT student_id, term_code FROM pg_temp.staged;
-        ANALYZE pg_temp.touched
-        """
-    )
+    connection.execute(query("loading.touch_staged"))
     enrolments = LoadReport("enrolments")
-    enrolments.added = add_new(connection, "enrolments", TOUCHED, KEYS["enrolments"], [])
-    report = write_staged(connection, rows)
+    enrolments.added = add_new(connection, "enrolments", TOUCHED, ENROLMENT, [])
     if replace:
-        widen_to_whole_terms(connection)
-        report.removed = remove(connection, "courses", IN_STAGED_TERMS)
-        enrolments.removed = remove_emptied_enrolments(connection, config)
+        connection.execute(query("loading.touch_whole_terms"))
+    report = write_staged(connection, rows, "whole_terms", replace)
+    # An enrolment goes with its last course, unless enrolments may have a file of their own.
+    if replace and {bool(column.rollup) for column in config.columns_of("enrolments").values()} == {True}:
+        enrolments.removed = connection.execute(query("loading.remove_emptied_enrolments")).rowcount
     touched, changed = roll_up(connection, config)
     enrolments.changed, enrolments.unchanged = max(changed - enrolments.added, 0), touched - changed
     if touched or enrolments.written:
@@ -198,30 +197,12 @@ def write_courses(connection: Connection, config: Config, rows: Rows, replace: b
     return report
 
 
-def widen_to_whole_terms(connection: Connection) -> None:
-    others = sql.SQL(
-        """
-        INSERT INTO pg_temp.touched
-        SELECT student_id, term_code FROM scorer.courses WHERE {}
-        EXCEPT SELECT student_id, term_code FROM pg_temp.touched
-        """
-    )
-    connection.execute(others.format(IN_STAGED_TERMS))
-
-
-def remove_emptied_enrolments(connection: Connection, config: Config) -> int:
-    """An enrolment goes with its last course, unless enrolments have a file of their own."""
-    if {bool(column.rollup) for column in config.columns_of("enrolments").values()} != {True}:
-        return 0
-    return connection.execute(
-        """
-        DELETE FROM scorer.enrolments AS stored USING pg_temp.touched
-        WHERE (stored.student_id, stored.term_code) = (touched.student_id, touched.term_code)
-          AND NOT EXISTS (
-            SELECT FROM scorer.courses WHERE (student_id, term_code) = (stored.student_id, stored.term_code)
-          )
-        """
-    ).rowcount
+def roll_up_again(connection: Connection, config: Config, enrolments: list[tuple[str, str]]) -> None:
+    """Brings the totals of some enrolments, given by student and term, into line with their courses."""
+    create_stage(connection, sql.SQL("SELECT student_id, term_code FROM scorer.enrolments LIMIT 0"))
+    copy_in(connection, STAGED, pa.table([*map(list, zip(*enrolments, strict=True))], names=ENROLMENT))
+    connection.execute(query("loading.touch_staged"))
+    roll_up(connection, config)
 
 
 def roll_up(connection: Connection, config: Config) -> tuple[int, int]:
@@ -237,17 +218,6 @@ def roll_up(connection: Connection, config: Config) -> tuple[int, int]:
     measures = sql.SQL(", ").join(
         sql.SQL("{}::text, {}").format(name, sql.SQL(each)) for name, each in formulas.items()
     )
-    totals = sql.SQL(
-        """
-        SELECT student_id, term_code, jsonb_strip_nulls(jsonb_build_object({})) AS attributes
-        FROM pg_temp.touched
-        JOIN scorer.enrolments USING (student_id, term_code)
-        JOIN scorer.terms USING (term_code)
-        LEFT JOIN (SELECT * FROM scorer.courses WHERE result IS DISTINCT FROM 'audit') AS taken
-            USING (student_id, term_code)
-        GROUP BY student_id, term_code
-        """
-    )
-    touched = create_stage(connection, totals.format(measures))
+    touched = create_stage(connection, query("loading.course_totals").format(measures=measures))
     kept = tuple(name for name, column in columns.items() if not column.rollup)
-    return touched, merge(connection, "enrolments", KEYS["enrolments"], ["attributes"], kept)[1]
+    return touched, merge(connection, "enrolments", ENROLMENT, ["attributes"], kept)[1]

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from scorer.config import Config
 from scorer.records.loading.sheet import Cells, Fault, Sheet, convert, encode, is_null, recode
 
 MAX_CODE_CHARACTERS = 200
@@ -17,6 +16,7 @@ DRESSED = re.compile(r"""="(.*)"|'([0-9]+)|([0-9]+)\.0""")
 
 
 def require(sheet: Sheet, name: str) -> Cells:
+    """A column, with a fault for each empty cell."""
     cells = sheet.columns[name]
     sheet.reject(is_null(cells), name, "is empty.")
     return cells
@@ -28,6 +28,7 @@ def undress(code: str) -> str | None:
 
 
 def read_code(sheet: Sheet, name: str, may_be_empty: bool = False) -> Cells:
+    """A column of codes, without what a spreadsheet adds to them."""
     sheet.columns[name] = convert(sheet.columns[name], undress, r"^[=']|\.0$")
     cells = sheet.columns[name] if may_be_empty else require(sheet, name)
     problems = {
@@ -40,14 +41,8 @@ def read_code(sheet: Sheet, name: str, may_be_empty: bool = False) -> Cells:
     return cells
 
 
-def read_ids(sheet: Sheet, name: str, config: Config, may_be_empty: bool = False) -> Cells:
-    ids = read_code(sheet, name, may_be_empty)
-    grouped = pc.match_substring_regex(ids.dictionary, r"^[1-9][0-9]{0,2}(,[0-9]{3})+$")
-    sheet.reject_values(ids, grouped, name, "has thousands marks. Export the column again, as text.")
-    return convert(ids, lambda code: code.lstrip("0") or "0") if config.records.strip_leading_zeros else ids
-
-
 def read_joined(sheet: Sheet, names: Sequence[str], may_be_empty: bool = False) -> Cells:
+    """A code that may be spread over several columns, such as a year and a season."""
     parts = [read_code(sheet, name, may_be_empty) for name in names]
     if len(parts) > 1:
         parts = [encode(pc.binary_join_element_wise(*(part.dictionary_decode() for part in parts), " "))]
@@ -114,10 +109,30 @@ def reject_conflicts(
 
 
 def distinct_rows(
-    sheet: Sheet, keys: Sequence[Cells], values: Mapping[str, pa.Array], subject: str
+    sheet: Sheet,
+    keys: Sequence[Cells],
+    values: dict[str, pa.Array],
+    subject: str,
+    old_id: np.ndarray | None = None,
+    preferences: Sequence[np.ndarray] = (),
+    mend: str = "Keep one of them.",
 ) -> np.ndarray:
-    """One row for each key, in key order. Identical rows are kept once, and different ones rejected."""
-    rows, firsts = group_rows(keys)
+    """One row for each key, in key order. Identical rows are kept once, and different ones rejected.
+
+    A row gives way to one with lower `preferences`. A row under an `old_id` gives way too, but first fills
+    the other's blanks in `values`, as a merge does.
+    """
+    ties = [*preferences, *([old_id] if old_id is not None and old_id.any() else [])]
+    rows, firsts = group_rows(keys, ties)
     repeats = rows != firsts
-    reject_conflicts(sheet, rows[repeats], firsts[repeats], values, subject, "Keep one of them.")
-    return rows[~repeats]
+    for tie in preferences:
+        repeats &= tie[rows] == tie[firsts]
+    merged = repeats & (False if old_id is None else old_id[rows] != old_id[firsts])
+    repeats &= ~merged
+    reject_conflicts(sheet, rows[repeats], firsts[repeats], values, subject, mend)
+    for name, column in values.items() if merged.any() else ():
+        blank, sources = is_null(column), np.arange(len(column))
+        fills = merged & blank[firsts] & ~blank[rows]
+        sources[firsts[fills]] = rows[fills]
+        values[name] = column.take(sources)
+    return rows[rows == firsts]

@@ -15,7 +15,9 @@ from scorer.records.loading.headers import Wanted
 KINDS: tuple[RecordKind, ...] = get_args(RecordKind)
 
 
-def check_kind(config: Config, kind: str) -> None:
+def kind_named(config: Config, name: str) -> str:
+    """The kind of record that a user means. Raises a ScorerError if the config has no such kind."""
+    kind = name.casefold().replace("enrollments", "enrolments")
     if kind not in KINDS:
         raise ScorerError(f'"{kind}" is no kind of record. {suggestion(kind, KINDS)}')
     if config.recorded and kind not in KINDS_OF_RECORDED_TARGET:
@@ -25,6 +27,7 @@ def check_kind(config: Config, kind: str) -> None:
         )
     if questions := open_questions(config.records, kind):
         raise ScorerError("\n  ".join([f'No {kind} can be loaded while the config has "?" for:', *questions]))
+    return kind
 
 
 def replaces_by_default(kind: str) -> bool:
@@ -32,19 +35,18 @@ def replaces_by_default(kind: str) -> bool:
     return kind not in ("terms", "students", "activity")
 
 
-def seldom_given(config: Config) -> set[str]:
+def seldom_given(config: Config, kind: str) -> set[str]:
     """The optional columns whose absence is not worth a word in the report."""
     layouts = config.records
-    courses, work = layouts.courses, layouts.coursework
+    log, work = layouts.activity, layouts.coursework
     return {
-        layouts.terms.required,
-        layouts.enrolments.registered_on,
-        courses.added_on,
-        courses.dropped_on,
-        work.out_of,
-        work.weight,
-        work.excused,
-    }
+        "terms": {layouts.terms.required},
+        "students": {*layouts.students.identifiers, *layouts.students.main_row},
+        "enrolments": {layouts.enrolments.registered_on, *layouts.enrolments.main_row},
+        "courses": {layouts.courses.added_on, layouts.courses.dropped_on},
+        "activity": {*log.term_code, *log.course, log.amount},
+        "coursework": {work.out_of, work.weight, work.excused},
+    }.get(kind, set())
 
 
 def own_columns(config: Config, record: str) -> tuple[tuple[str, ...], ...]:
@@ -59,7 +61,7 @@ def own_columns(config: Config, record: str) -> tuple[tuple[str, ...], ...]:
 
 def wanted_columns(config: Config, kind: str) -> Wanted:
     """The columns to read for a kind of record. Refuses a kind that the config does not allow."""
-    check_kind(config, kind)
+    kind = kind_named(config, kind)
     coded = tuple(name for name, column in config.columns.items() if column.kind == "number" or column.labels)
     wanted = replace(columns_of_kind(config, kind), coded=coded, large=kind == "activity")
     others = config.records.id_headers
@@ -89,7 +91,8 @@ def columns_of_kind(config: Config, kind: str) -> Wanted:
             first, *later = own_columns(config, kind)
             enrolments = layouts.enrolments
             return Wanted(
-                (enrolments.student_id, *enrolments.term_code, *first), (*later, (enrolments.registered_on,))
+                (enrolments.student_id, *enrolments.term_code, *first),
+                (*later, *((name,) for name in (enrolments.registered_on, *enrolments.main_row))),
             )
         case "courses":
             courses = layouts.courses
@@ -137,6 +140,7 @@ def student_columns(config: Config) -> Wanted:
         required = (layout.student_id, *required)
     if layout.name:
         optional.append((layout.name,))
+    optional += [(name,) for name in (*layout.identifiers, *layout.main_row)]
     if config.recorded:
         optional.append((config.recorded.column,))
     elif config.records.outcomes.years_to_award:

@@ -17,10 +17,10 @@ from scorer.errors import ScorerError
 from scorer.records.loading.attributes import NO_VALUE, number_cells, without_sentinels
 from scorer.records.loading.categories import YES_NO, choose, reformatted, without_markers
 from scorer.records.loading.days import read_days
-from scorer.records.loading.ids import Roster
-from scorer.records.loading.keys import distinct_rows, match_stored, one_case, read_ids, read_joined
+from scorer.records.loading.ids import MANY_REFORMATTED, Roster, read_ids
+from scorer.records.loading.keys import distinct_rows, match_stored, one_case, read_joined
 from scorer.records.loading.numbers import read_numbers
-from scorer.records.loading.records import MANY_REFORMATTED, NOT_IN_CALENDAR
+from scorer.records.loading.records import NOT_IN_CALENDAR
 from scorer.records.loading.sheet import Cells, Sheet, convert, encode, is_null, rows_with
 from scorer.records.loading.writing import Rows
 from scorer.store.bulk import copy_out
@@ -46,14 +46,15 @@ class Placed:
     courses: Cells
     # The rows that are not skipped.
     kept: np.ndarray
+    old_id: np.ndarray
 
 
 class Registry:
     """What the college's own records say of students, terms and courses, and a count of what was skipped."""
 
     def __init__(self, connection: Connection, config: Config) -> None:
-        self.connection, self.config = connection, config
-        self.roster = Roster(connection)
+        self.connection = connection
+        self.roster = Roster(connection, config.records.strip_leading_zeros)
         self.terms = connection.execute(query("loading.calendar")).fetchall()
         self.term_codes = pa.array([code for code, _, _ in self.terms], pa.string())
         self.rows = self.erased = 0
@@ -70,7 +71,7 @@ class Registry:
         self, sheet: Sheet, layout: ActivityLayout | CourseworkLayout, days: pa.Array | None = None
     ) -> Placed:
         """A row with no term code is placed by its course and its day, where `days` are given."""
-        students, kept = self._students(sheet, layout.student_id)
+        students, kept, old_id = self._students(sheet, layout.student_id)
         courses = convert(optional_code(sheet, layout.course), str.upper)
         codes = match_stored(
             sheet, "", optional_code(sheet, layout.term_code), self.term_codes.to_pylist(), None
@@ -86,7 +87,7 @@ class Registry:
             kept = self._skip(kept, is_null(codes) & (terms < 0), NO_TERM)
         kept = self._skip(kept, self._is_unknown(courses, terms), UNKNOWN_COURSE)
         sheet.reject(kept & (terms < 0) & ~is_null(codes), layout.term_code[-1], NOT_IN_CALENDAR, codes)
-        return Placed(students, terms, courses, kept & (terms >= 0))
+        return Placed(students, terms, courses, kept & (terms >= 0), old_id)
 
     def terms_near(self, first_day: int, last_day: int) -> list[int]:
         """The terms in which activity between two days can be placed."""
@@ -96,7 +97,7 @@ class Registry:
             if starts - DAYS_BEFORE_TERM <= last_day and first_day <= results + DAYS_AFTER_TERM
         ]
 
-    def refuse_if_mostly_skipped(self, origin: str, kind: str, from_source: bool) -> None:
+    def refuse_if_mostly_skipped(self, origin: str, kind: str, may_miss_terms: bool = False) -> None:
         """Then the LMS and the registry do not share their ids or codes, and what matches is chance."""
         rows = self.rows - self.erased
         of_students = rows - self.skipped[NOBODY]
@@ -110,7 +111,7 @@ class Registry:
                 f"{self.skipped[UNKNOWN_COURSE]:,} of its {rows:,} rows match no course of their term. "
                 "Load the courses first, and export the same course codes as they have."
             )
-        elif 2 * self.skipped[NO_TERM] > of_students and not from_source:
+        elif 2 * self.skipped[NO_TERM] > of_students and not may_miss_terms:
             problem = (
                 f"{self.skipped[NO_TERM]:,} of its {rows:,} rows are dated outside every term. "
                 "Check the dates, and load the terms first."
@@ -123,8 +124,8 @@ class Registry:
         self.skipped[why] += int((kept & rows).sum())
         return kept & ~rows
 
-    def _students(self, sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray]:
-        matched = self.roster.match(read_ids(sheet, name, self.config, may_be_empty=True))
+    def _students(self, sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        matched = self.roster.match(read_ids(sheet, name, may_be_empty=True))
         ids, students = matched.ids, self.roster.positions(matched.ids)
         # Students whose ids a spreadsheet has damaged must not pass for staff.
         strangers = pc.unique(ids.filter(matched.unknown).dictionary_decode()).to_pylist()
@@ -134,7 +135,7 @@ class Registry:
             sheet.reject_values(ids, pc.is_in(ids.dictionary, pa.array(lost, pa.string())), name, problem)
         self.rows += len(sheet)
         self.erased += int(matched.erased.sum())
-        return students, self._skip(~matched.erased, students < 0, NOBODY)
+        return students, self._skip(~matched.erased, students < 0, NOBODY), matched.old_id
 
     def _is_unknown(self, courses: Cells, terms: np.ndarray) -> np.ndarray:
         """In a term with no course rows, every course is taken on trust."""
@@ -210,11 +211,11 @@ def only_rows(sheet: Sheet, kept: np.ndarray) -> Sheet:
     return replace(sheet, columns=columns, lines=sheet.lines[kept])
 
 
-def coursework_rows(connection: Connection, sheet: Sheet, config: Config, from_source: bool) -> Rows:
+def coursework_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     """Checks a sheet as coursework. A fault in a skipped row is no fault."""
     layout, registry = config.records.coursework, Registry(connection, config)
     placed = registry.place(sheet, layout)
-    registry.refuse_if_mostly_skipped(sheet.origin, "coursework", from_source)
+    registry.refuse_if_mostly_skipped(sheet.origin, "coursework")
     sheet = only_rows(sheet, placed.kept)
     stored = [name for (name,) in connection.execute(query("loading.assignments"))]
     keys = {
@@ -231,7 +232,13 @@ def coursework_rows(connection: Connection, sheet: Sheet, config: Config, from_s
             sheet, layout.excused, number_cells(sheet, layout.excused), answers, "is not yes or no."
         )
         by_header[layout.excused] = excused.dictionary_decode().cast(pa.bool_()).fill_null(False)
-    rows = distinct_rows(sheet, list(keys.values()), by_header, "student, term, course and assignment")
+    rows = distinct_rows(
+        sheet,
+        list(keys.values()),
+        by_header,
+        "student, term, course and assignment",
+        placed.old_id[placed.kept],
+    )
     sheet.raise_faults()
     fields = ("due_on", "submitted_on", "graded_on", "score", "out_of", "weight", "excused")
     columns = {

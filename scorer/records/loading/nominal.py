@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from scorer.config import Config
 from scorer.config.records import Season
 from scorer.records.loading.attributes import number_cells
+from scorer.records.loading.ids import student_ids
 from scorer.records.loading.keys import group_rows, read_joined
 from scorer.records.loading.numbers import read_numbers
-from scorer.records.loading.records import student_ids
+from scorer.records.loading.records import stored_terms
 from scorer.records.loading.sheet import Cells, Sheet, encode, is_null
-from scorer.records.loading.stored import stored_terms
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
 
@@ -119,14 +119,14 @@ def last_required_term(day: date, seasons: Mapping[str, Season]) -> str:
 
 def award_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     """Each award is known when its year of study is over, and falls in that year's last required term."""
-    ids, erased = student_ids(connection, sheet, config.records.outcomes.student_id, config)
+    who = student_ids(connection, sheet, config.records.outcomes.student_id, config)
     rows, deadlines = award_deadlines(sheet, config)
     terms = {day: last_required_term(day, config.records.seasons) for day in set(deadlines)}
     keys = {
-        "student_id": ids.take(rows),
+        "student_id": who.ids.take(rows),
         "term_code": encode(pa.array([terms[day] for day in deadlines], pa.string())),
         "kind": encode(pa.repeat("award", len(rows))),
     }
     order, firsts = group_rows(list(keys.values()))
     known_on = {"known_on": pa.array(deadlines, pa.date32())}
-    return Rows("outcomes", keys, known_on, order[order == firsts]).without(erased[rows])
+    return Rows("outcomes", keys, known_on, order[order == firsts]).without(who.erased[rows])

@@ -1,7 +1,8 @@
 """Checks a sheet as terms, students, enrolments, outcomes or advisers, and gives the rows to write."""
 
+from collections.abc import Mapping
+from datetime import date
 from fnmatch import fnmatchcase
-from pathlib import PurePath
 from typing import get_args
 
 import numpy as np
@@ -13,71 +14,47 @@ from scorer.config.records import OutcomeKind, TermsLayout
 from scorer.config.spelling import value_key
 from scorer.config.target import RecordedSettings
 from scorer.records.loading.attributes import NO_NUMBER, number_cells, read_attributes, read_text
-from scorer.records.loading.categories import YES_NO, choose, one_spelling, reformatted, without_markers
+from scorer.records.loading.categories import YES_NO, choose, one_spelling, without_markers
 from scorer.records.loading.dates import read_dates
 from scorer.records.loading.days import read_days
-from scorer.records.loading.ids import Roster
-from scorer.records.loading.keys import distinct_rows, match_stored, one_case, read_ids, read_joined, require
+from scorer.records.loading.ids import student_ids
+from scorer.records.loading.keys import distinct_rows, match_stored, one_case, read_joined, require
 from scorer.records.loading.numbers import read_numbers
-from scorer.records.loading.sheet import Cells, Fault, Sheet, encode, recode, rows_with
-from scorer.records.loading.stored import stored_ids, stored_terms
+from scorer.records.loading.sheet import Cells, Fault, Sheet, convert, encode, recode, rows_with
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
+from scorer.store.queries import query
 
-MANY_REFORMATTED = 5
 NOT_IN_CALENDAR = "is not in the calendar. Add the term to the terms file, and load that first."
-FILE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
 # Banner's terms for the beginning and the end of time.
 PLACEHOLDER_TERMS = ("000000", "999999")
 OUTCOME_KINDS: dict[str, str] = {kind: kind for kind in get_args(OutcomeKind)}
+CHOOSE_MAIN_ROW = 'Keep one of them, or say which counts, as in records.{}.main_row = {{ COLUMN = "VALUE" }}.'
 
 
-def numbered_ids(sheet: Sheet) -> Cells:
-    """The same for every format of a file, and whatever titles and empty rows it has."""
-    reject_notes(sheet)
-    name = PurePath(PurePath(sheet.origin).name)
-    while name.suffix.lower() in FILE_SUFFIXES:
-        name = PurePath(name.stem)
-    return encode(pa.array([f"{name}-{row}" for row in range(1, len(sheet) + 1)], pa.string()))
-
-
-def reject_notes(sheet: Sheet) -> None:
-    """With no id to miss, a row of notes or units would pass for a student, and shift the ids below it."""
-    filled = np.zeros(len(sheet), int)
-    for cells in sheet.columns.values():
-        filled += rows_with(cells, pc.match_substring_regex(cells.dictionary, r"[\pL\pN]"))
-    fewest = np.quantile(filled, 0.05, method="higher") if len(sheet) else 0
-    sheet.reject(4 * filled < fewest, None, "has too few values to be a student. Remove it, or add ids.")
-
-
-def student_ids(
-    connection: Connection, sheet: Sheet, name: str, config: Config, may_be_new: bool = False
-) -> tuple[Cells, np.ndarray]:
-    """Each row's id, and whether its student was erased."""
-    ids = read_ids(sheet, name, config) if name in sheet.columns else numbered_ids(sheet)
-    # Among students, ids that differ in case are told apart, since nothing shows that they are one.
-    matched = Roster(connection).match(ids, any_case=not may_be_new)
-    if may_be_new:
-        reject_reformatted(connection, sheet, name, ids)
-    else:
-        problem = "is not among the students. Load the students first, and check for lost leading zeros."
-        sheet.reject(matched.unknown, name, problem, matched.ids)
-    return matched.ids, matched.erased
-
-
-def reject_reformatted(connection: Connection, sheet: Sheet, name: str, ids: Cells) -> None:
-    """A few ids may be others without their zeros. Many mean a damaged file, and each student twice."""
-    codes = ids.dictionary.to_pylist()
-    lost = reformatted(codes, stored_ids(connection))
-    if len(lost) >= MANY_REFORMATTED:
-        problem = "is a stored id without its leading zeros, or with thousands marks. Export it as text."
-        sheet.reject_values(ids, [code in lost for code in codes], name, problem)
+def stored_terms(connection: Connection) -> dict[str, tuple[date, bool]]:
+    """When each term starts, and whether it is required."""
+    return {
+        code: (starts_on, required)
+        for code, starts_on, required in connection.execute(query("loading.terms"))
+    }
 
 
 def term_codes(connection: Connection, sheet: Sheet, names: tuple[str, ...]) -> Cells:
-    return match_stored(
-        sheet, names[-1], read_joined(sheet, names), stored_terms(connection), NOT_IN_CALENDAR
-    )
+    """Each row's term, as the calendar spells it."""
+    codes = read_joined(sheet, names)
+    return match_stored(sheet, names[-1], codes, stored_terms(connection), NOT_IN_CALENDAR)
+
+
+def preferences(sheet: Sheet, main_row: Mapping[str, tuple[str, ...]]) -> list[np.ndarray]:
+    """For each column that says which row is the main one, each row's place among its choices."""
+    places = []
+    for name, choices in main_row.items():
+        if name in sheet.columns:
+            cells, keys = sheet.columns[name], pa.array(map(value_key, choices), pa.string())
+            found = pc.index_in(pa.array(map(value_key, cells.dictionary.to_pylist()), pa.string()), keys)
+            places.append(found.take(cells.indices).fill_null(len(choices)).to_numpy())
+    return places
 
 
 def required_by_code(sheet: Sheet, codes: Cells, layout: TermsLayout) -> Cells:
@@ -97,6 +74,7 @@ def required_by_code(sheet: Sheet, codes: Cells, layout: TermsLayout) -> Cells:
 
 
 def term_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    """Checks a sheet as the calendar."""
     layout = config.records.terms
     stored = stored_terms(connection)
     if layout.required_codes:
@@ -130,6 +108,7 @@ def term_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
 
 
 def recorded_outcomes(sheet: Sheet, config: Config, target: RecordedSettings) -> Cells:
+    """Each student's class or mark, or a null for a current student."""
     name = target.column
     if target.cuts:
         marks = read_numbers(sheet, {name: number_cells(sheet, name)}, config.records.decimal)[name]
@@ -144,56 +123,77 @@ def recorded_outcomes(sheet: Sheet, config: Config, target: RecordedSettings) ->
 
 
 def student_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    """Checks a sheet as students."""
     layout = config.records.students
-    ids, erased = student_ids(connection, sheet, layout.student_id, config, may_be_new=True)
-    attributes = read_attributes(connection, sheet, config, "students")
-    columns, by_header = {}, dict(attributes)
+    who = student_ids(connection, sheet, layout.student_id, config, may_be_new=True)
+    values = read_attributes(connection, sheet, config, "students")
+    own, headers = list(values), {}
     if layout.name in sheet.columns:
-        columns["name"] = by_header[layout.name] = read_text(sheet, layout.name)
-    elif layout.name is None:
-        columns["name"] = pa.nulls(len(sheet), pa.string())
+        values[layout.name], headers["name"] = read_text(sheet, layout.name), layout.name
     if (recorded := config.recorded) and recorded.column in sheet.columns:
-        columns["outcome"] = by_header[recorded.column] = recorded_outcomes(sheet, config, recorded)
-    rows = distinct_rows(sheet, [ids], by_header, "student")
-    kept = tuple(name for name in config.columns_of("students") if name not in attributes)
-    return Rows("students", {"student_id": ids}, columns, rows, attributes, kept).without(erased)
+        values[recorded.column], headers["outcome"] = (
+            recorded_outcomes(sheet, config, recorded),
+            recorded.column,
+        )
+    main, mend = preferences(sheet, layout.main_row), CHOOSE_MAIN_ROW.format("students")
+    rows = distinct_rows(sheet, [who.ids], values, "student", who.old_id, main, mend)
+    columns = {name: values[header] for name, header in headers.items()}
+    if layout.name is None:
+        columns["name"] = pa.nulls(len(sheet), pa.string())
+    identifiers = {
+        f"[{name}]": convert(number_cells(sheet, name), str.casefold, r"\pL")
+        for name in layout.identifiers
+        if name in sheet.columns
+    }
+    attributes = {name: values[name] for name in own}
+    kept = tuple(name for name in config.columns_of("students") if name not in own)
+    keys = {"student_id": who.ids}
+    return Rows("students", keys, columns, rows, attributes, kept, identifiers=identifiers).without(
+        who.erased
+    )
 
 
 def enrolment_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    """Checks a sheet as enrolments."""
     layout = config.records.enrolments
-    ids, erased = student_ids(connection, sheet, layout.student_id, config)
-    keys = {"student_id": ids, "term_code": term_codes(connection, sheet, layout.term_code)}
-    attributes = read_attributes(connection, sheet, config, "enrolments")
-    dates = read_days(sheet, [layout.registered_on], config)
-    columns = {"registered_on": dates[layout.registered_on]} if dates else {}
-    rows = distinct_rows(sheet, list(keys.values()), attributes | dates, "student and term")
-    kept = tuple(name for name in config.columns_of("enrolments") if name not in attributes)
-    return Rows("enrolments", keys, columns, rows, attributes, kept).without(erased)
+    who = student_ids(connection, sheet, layout.student_id, config)
+    keys = {"student_id": who.ids, "term_code": term_codes(connection, sheet, layout.term_code)}
+    own = read_attributes(connection, sheet, config, "enrolments")
+    dated = {} if layout.registered_on in own else read_days(sheet, [layout.registered_on], config)
+    values = own | dated
+    main, mend = preferences(sheet, layout.main_row), CHOOSE_MAIN_ROW.format("enrolments")
+    rows = distinct_rows(sheet, list(keys.values()), values, "student and term", who.old_id, main, mend)
+    columns = {"registered_on": values[layout.registered_on]} if dated else {}
+    kept = tuple(name for name in config.columns_of("enrolments") if name not in own)
+    return Rows("enrolments", keys, columns, rows, {name: values[name] for name in own}, kept).without(
+        who.erased
+    )
 
 
 def outcome_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    """Checks a sheet as outcomes."""
     layout = config.records.outcomes
-    ids, erased = student_ids(connection, sheet, layout.student_id, config)
+    who = student_ids(connection, sheet, layout.student_id, config)
     terms = term_codes(connection, sheet, layout.term_code)
     if layout.kind in sheet.columns:
         problem = f"is not one of {', '.join(OUTCOME_KINDS)}. Say what it means in records.outcomes.kinds."
         kinds = choose(sheet, layout.kind, require(sheet, layout.kind), OUTCOME_KINDS | layout.kinds, problem)
     else:
         kinds = encode(pa.repeat(layout.default_kind, len(sheet)))
-    keys = {"student_id": ids, "term_code": terms, "kind": kinds}
-    columns, by_header = {}, {}
-    if layout.known_on in sheet.columns:
-        sheet.columns[layout.known_on] = number_cells(sheet, layout.known_on, ("NaT",))
-        (days,) = read_dates(sheet, [layout.known_on], config.records.date_order)
-        columns["known_on"] = by_header[layout.known_on] = days
-    rows = distinct_rows(sheet, list(keys.values()), by_header, "student, term and kind")
-    return Rows("outcomes", keys, columns, rows).without(erased)
+    keys = {"student_id": who.ids, "term_code": terms, "kind": kinds}
+    values = read_days(sheet, [layout.known_on], config)
+    rows = distinct_rows(sheet, list(keys.values()), values, "student, term and kind", who.old_id)
+    columns = {"known_on": values[layout.known_on]} if values else {}
+    return Rows("outcomes", keys, columns, rows).without(who.erased)
 
 
 def adviser_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
+    """Checks a sheet as advisers, who take the spelling of their database login."""
     layout = config.records.advisers
-    ids, erased = student_ids(connection, sheet, layout.student_id, config)
+    who = student_ids(connection, sheet, layout.student_id, config)
     logins = [login for (login,) in connection.execute("SELECT rolname FROM pg_roles")]
-    advisers = one_case(sheet, layout.adviser, read_text(sheet, layout.adviser), logins)
-    rows = distinct_rows(sheet, [ids], {layout.adviser: advisers}, "student")
-    return Rows("advisers", {"student_id": ids}, {"adviser": advisers}, rows).without(erased)
+    values = {layout.adviser: one_case(sheet, layout.adviser, read_text(sheet, layout.adviser), logins)}
+    rows = distinct_rows(sheet, [who.ids], values, "student", who.old_id)
+    return Rows("advisers", {"student_id": who.ids}, {"adviser": values[layout.adviser]}, rows).without(
+        who.erased
+    )

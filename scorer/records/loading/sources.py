@@ -11,7 +11,7 @@ from scorer.progress import log, step
 from scorer.records.loading.databases import Database, open_postgres, open_source
 from scorer.records.loading.files import read_batches, read_file
 from scorer.records.loading.layouts import KINDS, replaces_by_default, wanted_columns
-from scorer.records.loading.load import load_sheet, loading
+from scorer.records.loading.load import Options, load_sheet, loading
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import BadRecords, Sheet
 from scorer.store.connection import Connection
@@ -32,8 +32,10 @@ def refresh_sources(connection: Connection, config: Config) -> None:
         log.info("%s", report.summary)
 
 
-def load_sources(connection: Connection, config: Config, dry_run: bool = False) -> list[LoadReport]:
-    """Loads every source, or none."""
+def load_sources(
+    connection: Connection, config: Config, dry_run: bool = False, **options: bool
+) -> list[LoadReport]:
+    """Loads every source, or none. It takes `carry_ids` and `new_students`, as `Options` does."""
     sheets = read_sources(connection, config)
     reports = []
     with loading(connection, config, dry_run):
@@ -41,8 +43,8 @@ def load_sources(connection: Connection, config: Config, dry_run: bool = False) 
             if kind in sheets:
                 replace = config.sources[kind].replace
                 replace = replaces_by_default(kind) if replace is None else replace
-                report = load_sheet(connection, config, kind, sheets.pop(kind), replace, from_source=True)
-                reports.append(report)
+                how = Options(replace, from_source=True, **options)
+                reports.append(load_sheet(connection, config, kind, sheets.pop(kind), how))
     return reports
 
 

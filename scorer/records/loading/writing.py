@@ -15,17 +15,8 @@ from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import Cells
 from scorer.store.bulk import copy_in
 from scorer.store.connection import Connection
+from scorer.store.queries import query
 
-KEYS = {
-    "terms": ["term_code"],
-    "students": ["student_id"],
-    "enrolments": ["student_id", "term_code"],
-    "courses": ["student_id", "term_code", "course"],
-    "outcomes": ["student_id", "term_code", "kind"],
-    "advisers": ["student_id"],
-    "activity": ["student_id", "term_code", "course", "kind"],
-    "coursework": ["student_id", "term_code", "course", "assignment"],
-}
 STAGED = sql.Identifier("pg_temp", "staged")
 BLOCK_ROWS = 50_000
 ANALYSE_FROM_ROWS = 1_000
@@ -35,6 +26,8 @@ DATED_TABLES = ("students", "outcomes")
 
 @dataclass(frozen=True)
 class Rows:
+    """Checked rows, ready to be written to a table."""
+
     table: str
     keys: dict[str, Cells]
     columns: dict[str, pa.Array]
@@ -43,6 +36,8 @@ class Rows:
     attributes: dict[str, pa.Array] | None = None
     # The attributes that keep their stored values.
     kept: tuple[str, ...] = ()
+    # Columns that tell one person from another, which are compared and never stored.
+    identifiers: dict[str, pa.Array] = field(default_factory=dict)
     repeated: int = 0
     erased: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
@@ -63,6 +58,7 @@ def listed(template: str, names: list[str], separator: str = ", ") -> sql.Compos
 
 
 def stage(connection: Connection, rows: Rows, progress: Callable[[float], None]) -> None:
+    """Copies the rows into the staging table."""
     shape = sql.SQL("SELECT {} FROM {} LIMIT 0")
     create_stage(
         connection, shape.format(listed("{}", [*rows.keys, *rows.value_names]), table_of(rows.table))
@@ -92,10 +88,11 @@ def copy_rows(
             progress(start / len(rows.chosen))
 
 
-def create_stage(connection: Connection, query: sql.Composed) -> int:
+def create_stage(connection: Connection, select: sql.Composable) -> int:
+    """Fills the staging table from a query, and returns its size."""
     connection.execute(sql.SQL("DROP TABLE IF EXISTS {}").format(STAGED))
     create = sql.SQL("CREATE TEMPORARY TABLE staged ON COMMIT DROP AS {}")
-    return connection.execute(create.format(query)).rowcount
+    return connection.execute(create.format(select)).rowcount
 
 
 def table_of(name: str) -> sql.Identifier:
@@ -108,18 +105,9 @@ def merge(
     """Adds the staged rows that are new, and changes those that differ. Returns the two counts."""
     values: dict[str, sql.Composable] = {name: sql.Identifier("staged", name) for name in columns}
     if kept:
-        values["attributes"] = sql.SQL(
-            "coalesce((SELECT jsonb_object_agg(key, value) FROM jsonb_each(stored.attributes) "
-            "WHERE key = ANY({})), '{{}}') || staged.attributes"
-        ).format(list(kept))
-    update = sql.SQL(
-        """
-        UPDATE {table} AS stored SET ({columns}) = ROW({new}){dated}
-        FROM {staged} WHERE {same_key} AND ROW({old}) IS DISTINCT FROM ROW({new})
-        """
-    ).format(
+        values["attributes"] = query("loading.with_kept_attributes").format(list(kept))
+    update = query("loading.update").format(
         table=table_of(table),
-        staged=STAGED,
         same_key=same_key(keys),
         columns=listed("{}", columns),
         old=listed("stored.{}", columns),
@@ -150,16 +138,20 @@ def add_new(
     return added
 
 
-def are_of_new_terms(connection: Connection, rows: Rows) -> bool:
-    query = sql.SQL("SELECT FROM {} WHERE term_code = ANY(%s) LIMIT 1").format(table_of(rows.table))
-    return not connection.execute(query, [rows.keys["term_code"].dictionary.to_pylist()]).rowcount
+def are_all_new(connection: Connection, rows: Rows) -> bool:
+    """Whether the table has no row of these rows' terms, or where they have no terms, no row at all."""
+    if (terms := rows.keys.get("term_code")) is None:
+        return not connection.execute(sql.SQL("SELECT FROM {} LIMIT 1").format(table_of(rows.table))).rowcount
+    codes = terms.dictionary.take(terms.indices.take(rows.chosen).unique()).to_pylist()
+    stored = sql.SQL("SELECT FROM {} WHERE term_code = ANY(%s) LIMIT 1").format(table_of(rows.table))
+    return not connection.execute(stored, [codes]).rowcount
 
 
 def write_new(connection: Connection, rows: Rows, progress: Callable[[float], None]) -> LoadReport:
     """For rows that are all new, which need no staging."""
     with adding(connection, rows.table, list(rows.keys), len(rows.chosen)):
         copy_rows(connection, table_of(rows.table), rows, progress)
-    return LoadReport(rows.table, len(rows.chosen), repeated=rows.repeated, erased=rows.erased)
+    return LoadReport(rows.table, len(rows.chosen))
 
 
 @contextmanager
@@ -180,13 +172,7 @@ def keys_checked_at_once(connection: Connection, table: str, new_rows: int) -> I
     dropped = []
     count = sql.SQL("SELECT count(*) FROM {}").format(table_of(table))
     if new_rows >= BULK_ROWS and new_rows >= connection.execute(count).fetchall()[0][0]:
-        keys = connection.execute(
-            """
-            SELECT conname, pg_get_constraintdef(oid), confrelid::regclass::text FROM pg_constraint
-            WHERE conrelid = %s::regclass AND contype = 'f'
-            """,
-            [f"scorer.{table}"],
-        ).fetchall()
+        keys = connection.execute(query("loading.foreign_keys"), [f"scorer.{table}"]).fetchall()
         with suppress(psycopg.errors.LockNotAvailable), connection.transaction():
             for name, _, referenced in keys:
                 connection.execute(sql.SQL("LOCK {}, {} NOWAIT").format(table_of(table), sql.SQL(referenced)))
@@ -199,15 +185,20 @@ def keys_checked_at_once(connection: Connection, table: str, new_rows: int) -> I
         connection.execute(add.format(table_of(table), sql.Identifier(name), sql.SQL(definition)))
 
 
-def write_staged(connection: Connection, rows: Rows) -> LoadReport:
-    added, changed = merge(connection, rows.table, list(rows.keys), rows.value_names, rows.kept)
-    unchanged = len(rows.chosen) - added - changed
-    return LoadReport(
-        rows.table,
-        added,
-        changed,
-        unchanged,
-        repeated=rows.repeated,
-        erased=rows.erased,
-        skipped=rows.skipped,
+def write_staged(connection: Connection, rows: Rows, scope: str, replace: bool) -> LoadReport:
+    """Writes the staged rows that differ. Other stored rows in the named scope are removed, or counted."""
+    report = LoadReport(rows.table)
+    if rows.table == "advisers":
+        report.removed = connection.execute(query("loading.unassign")).rowcount
+    report.added, report.changed = merge(connection, rows.table, list(rows.keys), rows.value_names, rows.kept)
+    report.unchanged = len(rows.chosen) - report.written
+    if scope == "outcomes_of_source":
+        connection.execute(query("loading.claim_outcomes"))
+    others = sql.SQL("FROM {} AS stored WHERE {} AND NOT EXISTS (SELECT FROM {} WHERE {})").format(
+        table_of(rows.table), query(f"loading.scope_{scope}"), STAGED, same_key(list(rows.keys))
     )
+    if replace:
+        report.removed += connection.execute(sql.SQL("DELETE {}").format(others)).rowcount
+    else:
+        ((report.lacking,),) = connection.execute(sql.SQL("SELECT count(*) {}").format(others))
+    return report

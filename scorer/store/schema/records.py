@@ -123,3 +123,13 @@ advisers = sa.Table(
     # The adviser's database login.
     required("adviser", CODE, index=True),
 )
+
+# What each term's last load gave, and how it left the stored rows. See records/loading/unchanged.py.
+load_digests = sa.Table(
+    "load_digests",
+    metadata,
+    required("kind", sa.Text, primary_key=True),
+    required("term_code", CODE, primary_key=True),
+    required("loaded", sa.Text),
+    required("stored", sa.Text),
+)

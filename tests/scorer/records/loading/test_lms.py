@@ -11,7 +11,7 @@ from scorer.errors import ScorerError
 from scorer.records.loading import activity, load_records
 from scorer.records.loading.files import read_file
 from scorer.records.loading.layouts import wanted_columns
-from scorer.records.loading.load import load_sheet, loading
+from scorer.records.loading.load import Options, load_sheet, loading
 
 LOG = "student_id,occurred_on,kind,term_code,course,amount\n"
 BARE_LOG = "student_id,occurred_on,kind\n"
@@ -42,7 +42,7 @@ def load_batches(loader, batches, **options):
         (loader.folder / "log.csv").write_text(content)
         sheets.append(read_file(loader.folder / "log.csv", wanted_columns(loader.config, "activity")))
     with loading(loader.connection, loader.config):
-        return load_sheet(loader.connection, loader.config, "activity", iter(sheets), **options)
+        return load_sheet(loader.connection, loader.config, "activity", iter(sheets), Options(**options))
 
 
 def test_any_batches_of_a_log_give_its_daily_totals_and_a_reload_changes_nothing(loader, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from scorer.advising.privacy import erase
 from scorer.config import parse_config
 from scorer.errors import ScorerError
-from scorer.records.loading import load_table, read_table, writing
+from scorer.records.loading import load_table, read_table, unchanged, writing
 from scorer.store.connection import connect
 
 ENROLMENTS = "student_id,term_code,programme,attendance,logins\n"
@@ -316,7 +316,7 @@ def test_ids_that_lost_their_zeros_do_not_become_new_students(recorded):
         return "student_id,age\n" + "".join(f"{zeros}{number + 1},20\n" for number in range(count))
 
     recorded.load("students", ids("00", 9))
-    assert "without its leading zeros" in recorded.refusal("students", ids("", 9))
+    assert "under other ids" in recorded.refusal("students", ids("", 9))
     assert recorded.load("students", ids("", 1)).added == 1
 
 
@@ -324,3 +324,62 @@ def test_a_note_does_not_pass_for_a_numbered_student(recorded):
     recorded.configure(columns={name: {"kind": "category", "branch": "a"} for name in "abcd"})
     content = "a,b,c,d,age\n(code),,,,\n" + "1,2,3,4,20\n" * 9
     assert "line 2: has too few values" in recorded.refusal("students", content)
+
+
+def test_the_report_counts_the_stored_rows_that_a_full_export_lacks(loader):
+    loader.load("enrolments")
+    fewer = loader.sample("enrolments").replace("12345,2024-SP,Fine Art,1,3\n", "")
+    assert "lacks: 1. They were kept. If the file is a full export, load it with --replace" in str(
+        loader.load("enrolments", fewer)
+    )
+    assert loader.load("enrolments", fewer, replace=True).lacking == 0
+
+
+def test_a_setting_says_which_of_a_students_rows_is_the_main_one(loader):
+    rows = ["12345,2023-FA,Law,1,1,joint", "12345,2023-FA,Art,1,1,MAIN", "0012345,2023-FA,Law,1,1,minor"]
+    content = ENROLMENTS.replace("\n", ",registration\n") + "\n".join(rows)
+    assert "records.enrolments.main_row" in loader.refusal("enrolments", content)
+    loader.configure(records={"enrolments": {"main_row": {"registration": "main"}}})
+    loader.load("enrolments", content)
+    assert loader.values("enrolments", "programme") == ["Law", "Art"]
+    assert "differs from line 3" in loader.refusal("enrolments", content + "\n12345,2023-FA,Law,1,1,main")
+
+
+def test_codes_with_no_label_are_named_and_renumbered_ones_refused(recorded):
+    labels = {"1": "school", "2": "abroad", "39": "mature", "42": "transfer"}
+    recorded.configure(columns={"route": {"kind": "category", "branch": "a", "labels": labels}})
+
+    def cohort(*codes):
+        return "age,route\n" + 10 * "".join(f"20,{code}\n" for code in codes)
+
+    assert "codes with no label (3, 4), and no row has 39, 42" in recorded.refusal(
+        "students", cohort(1, 2, 3, 4)
+    )
+    assert recorded.load("students", cohort(1, 2, 39, 42, 7)).unlabelled == {"route": ["7"]}
+    assert recorded.load("students", cohort("School", "mature", "other")).unlabelled == {"route": ["other"]}
+
+
+@pytest.mark.parametrize("kind", ["students", "enrolments", "courses"])
+def test_an_unchanged_file_is_not_staged_again_unless_its_stored_rows_were_touched(loader, monkeypatch, kind):
+    monkeypatch.setattr(unchanged, "FEWEST_ROWS", 1)
+    staged, stage = [], writing.stage
+    monkeypatch.setattr(writing, "stage", lambda *given: (staged.append(len(given[1].chosen)), stage(*given)))
+    loader.load(kind)
+    stored = loader.stored(kind), loader.stored("enrolments")
+    staged.clear()
+    assert counts(loader.load(kind, replace=True)) == (0, 0, len(stored[0]), 0)
+    assert not staged
+    table = "students" if kind == "students" else "enrolments"
+    loader.connection.execute(f"UPDATE scorer.{table} SET attributes = '{{}}' WHERE student_id = '0012345'")
+    loader.load(kind)
+    assert (loader.stored(kind), loader.stored("enrolments")) == stored
+
+
+def test_only_the_terms_that_have_changed_are_staged(loader, monkeypatch):
+    monkeypatch.setattr(unchanged, "FEWEST_ROWS", 1)
+    loader.load("enrolments")
+    staged, stage = [], writing.stage
+    monkeypatch.setattr(writing, "stage", lambda *given: (staged.append(len(given[1].chosen)), stage(*given)))
+    swapped = loader.sample("enrolments").replace("0.875,98", "1,98").replace("Art,1,3", "Art,0.875,3")
+    assert counts(loader.load("enrolments", swapped, replace=True)) == (0, 2, 3, 0)
+    assert staged == [2]
