@@ -20,7 +20,7 @@ class Column(Section):
 
     record: Literal["students", "enrolments"] = "students"
     kind: Literal["number", "category", "text"]
-    branch: str | None = Field(None, min_length=1)
+    branch: str | None = Field(default=None, min_length=1)
     # The first checkpoint at which it is known. See `Config.known_at` for the default.
     known: str | None = None
     protected: bool = False
@@ -33,7 +33,7 @@ class Column(Section):
     # False bars it from reasons, and text words them. Unset, it is allowed unless protected or free text.
     reason: bool | str | None = None
     # The next step that goes with this reason, in the college's own words.
-    action: str | None = Field(None, min_length=1, max_length=200)
+    action: str | None = Field(default=None, min_length=1, max_length=200)
     # What people call the column, and each of its codes.
     label: str | None = None
     labels: dict[str, str] = Field(default_factory=dict)

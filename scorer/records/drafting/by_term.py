@@ -122,10 +122,10 @@ def timed(guesses: list[Guess], taken: Collection[str]) -> list[Guess]:
         if not guess.left_out and header_key(guess.name) in taken:
             guess.left_out = "the enrolments have it too, term by term"
         elif guess.record == "enrolments":
-            early = guess.kind == "category" and hints.KNOWN_AT_TERM_START(guess.name)
-            early = early and not (hints.MEASURE(guess.name) and "time" not in hints.words(guess.name))
+            early = guess.kind == "category" and hints.KNOWN_AT_TERM_START(guess.title)
+            early = early and not (hints.MEASURE(guess.title) and "time" not in hints.words(guess.title))
             guess.settings["known"] = TERM_START if early or guess.settings.get("protected") else TERM_END
-        elif guess.may_be_input and not guess.said and is_from_after_entry(guess.name):
+        elif guess.may_be_input and not guess.said and is_from_after_entry(guess.title):
             guess.left_out = "looks like a value from after entry, which belongs on the enrolments"
     return guesses
 

@@ -31,6 +31,7 @@ NEARBY_DAYS, MOST, FEW = 200, 2 / 3, 1 / 2
 # Where the enrolments do not tell, it is optional if it is this short beside the longest, or has such a name.
 SHORT = 0.75
 OPTIONAL = Hint("summer su sum intersession interim maymester verano verão")
+RESULTS = Hint("result* grade* mark*")
 USUAL_HORIZON = 2
 
 
@@ -38,6 +39,11 @@ def draft_calendar(sheet: Sheet, layout: dict[str, Any], enrolled: pd.Series) ->
     """Completes the calendar's layout, given each term's students. Returns the horizon and what to check."""
     terms = read_terms(sheet, layout, enrolled)
     notes = []
+    if not RESULTS(layout["results_on"]):
+        notes.append(
+            f'Grades count as known from "{layout["results_on"]}". If they are posted later, add a column '
+            "with that date, and name it in records.terms.results_on."
+        )
     if "required" in layout:
         required = terms["answer"].map(lambda answer: YES_NO.get(value_key(str(answer)), False))
     else:

@@ -12,7 +12,7 @@ from scorer.config.records import UNANSWERED, Grade, OutcomeKind
 from scorer.config.spelling import suggestion, value_key
 from scorer.errors import ScorerError
 from scorer.records.drafting import hints
-from scorer.records.drafting.columns import holds_dates
+from scorer.records.drafting.columns import MAX_CATEGORIES, holds_dates
 from scorer.records.drafting.hints import Hint
 from scorer.records.drafting.request import Request
 from scorer.records.loading.attributes import NO_VALUE
@@ -72,7 +72,9 @@ QUALIFIED = Hint(
 )
 KIND_HEADERS = [Hint("kind outcome"), Hint("status event reason degs"), Hint("type")]
 ABOUT_AWARDS = Hint("award* degree* degr graduat* grad confer* diploma* completions shrdgmr")
-OF_AN_AWARD = ABOUT_AWARDS | Hint("institution* hono* class* title")
+ABOUT_EXITS = OUTCOME_WORDS["withdrawn"] | Hint("leaver* leaving exit* drop* transfers departure* attrition")
+# These say what a student studied, and not how it ended.
+OF_STUDY = hints.KNOWN_AT_TERM_START | hints.LOAD | Hint("institution* hono* level levl gpa*")
 
 
 def outcome_kind(code: str) -> str | None:
@@ -83,23 +85,28 @@ def outcome_kind(code: str) -> str | None:
     return kinds[0] if len(kinds) == 1 and not QUALIFIED(code) else None
 
 
-def kind_column(sheet: Sheet, taken: Collection[str], of_awards: bool) -> str | None:
+def kind_column(sheet: Sheet, taken: Collection[str]) -> str | None:
     """The column that tells outcomes apart. Any that is not understood could be it."""
-    codes = {
-        name: spellings(sheet, name)
+    meanings = {
+        name: list(map(outcome_kind, spellings(sheet, name)))
         for name, cells in sheet.columns.items()
-        if name not in taken and 0 < len(cells.dictionary) <= MAX_CODES and not holds_dates(cells)
+        if name not in taken and 0 < len(cells.dictionary) <= MAX_CATEGORIES and not holds_dates(cells)
     }
-    exits = [name for name in codes if set(map(outcome_kind, codes[name])) - {None, "award"}]
-    headed = [name for hint in KIND_HEADERS for name in codes if hint(name)]
+    few = {name: kinds for name, kinds in meanings.items() if len(kinds) <= MAX_CODES}
+    exits = [name for name, kinds in meanings.items() if set(kinds) - {None, "award"} and not OF_STUDY(name)]
+    headed = [name for hint in KIND_HEADERS for name in few if hint(name)]
     unknown = [
-        name
-        for name in codes
-        if not (hints.is_recognised(name) or (of_awards and OF_AN_AWARD(name)))
-        and not (of_awards and len(codes[name]) > len(sheet) / 2 > MAX_CODES / 4)
+        name for name, kinds in few.items() if None in kinds and not (OF_STUDY(name) or hints.NAME(name))
     ]
-    unknown.sort(key=lambda name: (not hints.ENDING(name), len(codes[name]) == 1, len(codes[name])))
+    unknown.sort(key=lambda name: (not hints.ENDING(name), len(few[name]) == 1, len(few[name])))
     return next(iter([*(name for name in headed if name in exits), *exits, *headed, *unknown]), None)
+
+
+def holds_awards(sheet: Sheet) -> bool:
+    """Whether a file's name or headers speak of awards alone. A row with no degree may be a leaver's."""
+    titles = [PurePath(sheet.origin).name, *sheet.columns]
+    gaps = (cells.null_count > len(sheet) / 10 for name, cells in sheet.columns.items() if ABOUT_AWARDS(name))
+    return any(map(ABOUT_AWARDS, titles)) and not any(map(ABOUT_EXITS, titles)) and not any(gaps)
 
 
 def draft_outcome_kinds(sheet: Sheet, layout: dict[str, Any], request: Request) -> list[str]:
@@ -109,8 +116,7 @@ def draft_outcome_kinds(sheet: Sheet, layout: dict[str, Any], request: Request) 
             raise ScorerError(f"--outcome-kind should be one of {', '.join(OUTCOME_KINDS)}.")
         layout["default_kind"] = value_key(request.outcome_kind)
         return []
-    of_awards = any(map(ABOUT_AWARDS, [PurePath(sheet.origin).name, *sheet.columns]))
-    if name := layout.get("kind") or kind_column(sheet, layout.values(), of_awards):
+    if name := layout.get("kind") or kind_column(sheet, layout.values()):
         said = said_meanings(request, OUTCOME_KINDS)
         layout["kind"] = name
         layout["kinds"] = {
@@ -119,8 +125,11 @@ def draft_outcome_kinds(sheet: Sheet, layout: dict[str, Any], request: Request) 
             if value_key(code) not in OUTCOME_KINDS or value_key(code) in said
         }
         return []
-    layout["default_kind"] = "award" if of_awards else UNANSWERED
-    return [f"{sheet.origin} is named or headed as a file of awards, so every row is one."] * of_awards
+    if not holds_awards(sheet):
+        layout["default_kind"] = UNANSWERED
+        return []
+    layout["default_kind"] = "award"
+    return [f"{sheet.origin} is named or headed as a file of awards, so every row is one."]
 
 
 # ---- Grades ----
@@ -128,10 +137,16 @@ def draft_outcome_kinds(sheet: Sheet, layout: dict[str, Any], request: Request) 
 LETTER = re.compile(r"([a-d])([-+]?)")
 LETTER_POINTS = {"a": 4, "b": 3, "c": 2, "d": 1}
 WITH_HONOURS = re.compile(r"30 ?(l|(e |con )?lode|cum laude)")
-WORDS = {
-    "passed": Hint("aprovad[oa] aprobad[oa] notable sobresaliente bestanden idone[oa] voldoende godkänd"),
-    "failed": Hint("reprovad[oa] reprobad[oa] suspenso nicht_bestanden non_idone[oa] onvoldoende underkänd"),
-}
+PLAIN_RESULTS: dict[str, str] = {value_key(code): grade.result for code, grade in PLAIN_GRADES.items()}
+PLAIN_RESULTS |= dict.fromkeys(map(value_key, NOT_YET_GRADED), "incomplete")
+PLAIN_RESULTS |= dict.fromkeys(
+    ["aprovado", "aprobado", "notable", "sobresaliente", "bestanden", "idoneo", "voldoende", "godkänd"],
+    "passed",
+)
+PLAIN_RESULTS |= dict.fromkeys(
+    ["reprovado", "reprobado", "suspenso", "nicht bestanden", "non idoneo", "onvoldoende", "underkänd"],
+    "failed",
+)
 # Scales whose letters mean something else elsewhere: D is a distinction in Australia, and SS a fail in Spain.
 # Each has the grades that show it, and the result and points of each grade.
 SCALES: list[tuple[set[str], dict[str, tuple[str, float | None]]]] = [
@@ -162,31 +177,27 @@ USUAL_PASS_MARKS = {
 }
 
 
-def grade_meaning(grade: str, scale: Collection[str], has_marks: bool) -> dict[str, Any]:
-    """A grade's result and points, given the keys of all the grades that are used beside it."""
-    key = value_key(grade)
-    result: str | None
-    points: float | None = None
-    special = next((meanings for signs, meanings in SCALES if signs <= set(scale)), {})
+def grade_meaning(key: str, scale: set[str], has_marks: bool) -> tuple[str | None, float | None]:
+    """A grade's result if it is certain, and its points. `scale` has the grades that are used beside it."""
+    special = next((meanings for signs, meanings in SCALES if signs <= scale), {})
     if key in special:
-        result, points = special[key]
-    elif WITH_HONOURS.fullmatch(key):
-        result, points = "passed", 30
-    elif letter := LETTER.fullmatch(key):
-        # Among marks, A can mean absent or audit. Where no grade is F, the lowest letter may be the fail.
-        sure = not (has_marks or special) and (letter[1] in "ab" or "f" in scale or "e" in scale)
-        sure = sure or (letter[1] == "c" and "d" in scale and not (has_marks or special))
-        result = "passed" if sure else None
-        if not (has_marks or special):
-            points = min(4.0, round(LETTER_POINTS[letter[1]] + {"+": 0.3, "-": -0.3, "": 0}[letter[2]], 1))
-    elif key in map(value_key, NOT_YET_GRADED):
-        result = "incomplete"
-    else:
-        plain = (meaning.result for spelling, meaning in PLAIN_GRADES.items() if value_key(spelling) == key)
-        result = next(plain, None) or next((each for each, hint in WORDS.items() if hint.covers(key)), None)
-        result = result if hints.words(key) else None
-        points = 0 if key == "f" and not has_marks else None
-    return {"result": result or UNANSWERED} | ({} if points is None else {"points": float(points)})
+        return special[key]
+    if WITH_HONOURS.fullmatch(key):
+        return "passed", 30
+    if letter := LETTER.fullmatch(key):
+        # Among marks, A can mean absent or audit.
+        if has_marks or special:
+            return None, None
+        # The lowest letter in use may be the fail.
+        passes = letter[1] in "ab" or any(lower in scale for lower in "def" if lower > letter[1])
+        points = LETTER_POINTS[letter[1]] + {"+": 0.3, "-": -0.3, "": 0}[letter[2]]
+        return "passed" if passes else None, min(4.0, round(points, 1))
+    if key == "f":
+        return "failed", None if has_marks else 0
+    if key == "s" and not scale & {"u", "f", "nc"}:
+        # It is satisfactory in English, and suspenso in Spanish.
+        return None, None
+    return PLAIN_RESULTS.get(key), None
 
 
 def draft_grades(sheet: Sheet, layout: dict[str, Any], request: Request) -> tuple[dict[str, Any], list[str]]:
@@ -205,9 +216,11 @@ def draft_grades(sheet: Sheet, layout: dict[str, Any], request: Request) -> tupl
             "Name their column with --header courses.grade=COLUMN."
         )
     scale = {key.rstrip("+-") for key in map(value_key, codes)}
-    meanings = {code: grade_meaning(code, scale, bool(marks)) for code in codes}
-    for code, meaning in meanings.items():
-        meaning["result"] = said.get(value_key(code), meaning["result"])
+    meanings: dict[str, dict[str, Any]] = {}
+    for code in codes:
+        result, points = grade_meaning(value_key(code), scale, bool(marks))
+        meanings[code] = {"result": said.get(value_key(code)) or result or UNANSWERED}
+        meanings[code] |= {} if points is None else {"points": float(points)}
     return meanings, draft_pass_mark(list(marks.values()), layout, request.pass_mark) if marks else []
 
 

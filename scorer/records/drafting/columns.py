@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ SAMPLE = 200
 MAX_MARKERS = 5
 MAX_CATEGORIES = 500
 FEW = 12
+LONGEST_LABEL = 60
 # Numbers may be codes for groups of people if they have no more values than this, or one value this often.
 FEW_CODES, COMMON_CODE = 30, 0.2
 LONG_NUMBER = 100_000
@@ -42,6 +44,10 @@ class Guess:
     values: pd.Series
     # What goes under the column in the config.
     settings: dict[str, Any] = field(default_factory=dict)
+    # What an SPSS, Stata or SAS file says that it is.
+    description: str = ""
+    # The unit that is written after its numbers.
+    unit: str | None = None
     # Whether the user named it as protected or as an input, which overrules what its header suggests.
     said: bool = False
     # Why it is not in the config, if it is not.
@@ -49,6 +55,11 @@ class Guess:
     # Why it is stored but is no input until the user says so, if that is so.
     doubt: str | None = None
     notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def title(self) -> str:
+        """The words to go by: its header, or its description where the header says less."""
+        return self.description if self.description and not hints.is_recognised(self.name) else self.name
 
     @property
     def kind(self) -> str:
@@ -86,20 +97,25 @@ def guess_column(sheet: Sheet, name: str, record: str, students: int, request: R
     cells = without_markers(sheet.columns[name], NO_VALUE)
     settings = {"kind": "category"} if record == "students" else {"record": record, "kind": "category"}
     said = request.says("protected", name) or request.says("inputs", name)
-    guess = Guess(name, record, cells.to_pandas(), settings, said)
-    guess.left_out = None if said else personal(name, cells, students) or unusable(cells)
+    guess = Guess(name, record, cells.to_pandas(), settings, sheet.descriptions.get(name, ""), said=said)
+    whole_title = f"{name} {guess.description}"
+    guess.left_out = None if said else personal(whole_title, cells, students) or unusable(cells)
     if not guess.left_out:
         guess_kind(guess, sheet, cells)
         guess.left_out = None if said else too_distinct(guess, students)
     if guess.left_out:
         return guess
 
-    branch = next((branch for branch, hint in hints.BRANCHES.items() if hint(name)), "other")
+    branch = next((branch for branch, hint in hints.BRANCHES.items() if hint(guess.title)), "other")
     guess.settings["branch"] = branch
+    label = guess.description if 0 < len(guess.description) <= LONGEST_LABEL else name
+    label += f" ({guess.unit})" if guess.unit and guess.unit not in hints.words(label).split() else ""
+    if label != name:
+        guess.settings["label"] = label
     if request.says("protected", name) or (not said and looks_protected(guess)):
         protect(guess)
         return guess
-    if branch in ("family", "personal") or (said and protected.by_header(name)):
+    if branch in ("family", "personal") or (said and protected.by_header(whole_title)):
         guess.settings["reason"] = False
     guess.doubt = None if said else doubt(guess)
     return guess
@@ -132,7 +148,7 @@ def take_contact(guesses: list[Guess]) -> dict[str, str]:
 def leave_out_endings(guesses: Iterable[Guess]) -> None:
     """Leaves out the columns whose headers tell of how a student's studies ended."""
     for guess in guesses:
-        ending = hints.ENDING(guess.name) and not hints.BEFORE_ENTRY(guess.name)
+        ending = hints.ENDING(guess.title) and not hints.BEFORE_ENTRY(guess.title)
         if ending and guess.may_be_input and not guess.said:
             guess.left_out = "its name suggests that it is known only with the outcome"
 
@@ -142,9 +158,9 @@ def leave_out_endings(guesses: Iterable[Guess]) -> None:
 
 def looks_protected(guess: Guess) -> bool:
     """Also notes what gave it away."""
-    if what := protected.by_header(guess.name):
+    if what := protected.by_header(guess.name) or protected.by_header(guess.description):
         guess.notes.append(f"its header suggests {what}")
-    elif guess.kind == "category" and (what := protected.by_values(guess.name, categories(guess))):
+    elif guess.kind == "category" and (what := protected.by_values(guess.title, categories(guess))):
         guess.notes.append(f"its values suggest {what}")
     return bool(what)
 
@@ -162,7 +178,7 @@ def categories(guess: Guess) -> list[str]:
 
 def doubt(guess: Guess) -> str | None:
     """Why a column could be protected all the same. No list of words covers every language and system."""
-    name, values = guess.name, guess.values.dropna()
+    name, values = guess.title, guess.values.dropna()
     if hints.PRIVATE(name):
         return "about health or private life"
     if guess.kind == "category":
@@ -231,12 +247,12 @@ def too_distinct(guess: Guess, students: int) -> str | None:
     values = guess.values.dropna()
     distinct = values.nunique()
     if guess.kind == "text":
-        if not hints.WRITTEN_BY_STUDENT(guess.name):
+        if not hints.WRITTEN_BY_STUDENT(guess.title):
             return "free text, which may be written after the outcome"
     elif guess.kind == "category":
         if distinct > MAX_CATEGORIES or (distinct > 2 * FEW and 2 * distinct > len(values)):
             return "too many different values, as an id or a name has"
-    elif distinct > FEW and (values == values.round()).all() and not is_measure(guess.name):
+    elif distinct > FEW and (values == values.round()).all() and not (guess.unit or is_measure(guess.title)):
         # Where few students have a value, small numbers can all differ by chance.
         holders = min(students, len(values)) if values.median() >= LONG_NUMBER else students
         if distinct >= 0.98 * holders:
@@ -249,17 +265,19 @@ def too_distinct(guess: Guess, students: int) -> str | None:
 
 def guess_kind(guess: Guess, sheet: Sheet, cells: Cells) -> None:
     filled = without_markers(cells, NO_NUMBER)
-    markers = NumberColumn(filled).other_values()
+    parsed = NumberColumn(filled)
+    markers = parsed.other_values()
     numeric = without_markers(filled, markers) if len(markers) <= MAX_MARKERS else filled[:0]
     count = len(numeric) - numeric.null_count
     if count and 2 * count >= len(filled) - filled.null_count and len(numeric.dictionary) > 2 * len(markers):
-        trial = Sheet(sheet.origin, {}, sheet.lines, decimal=sheet.decimal)
+        trial = Sheet(sheet.origin, {}, sheet.lines, decimal=sheet.decimal, typed=sheet.typed)
         numbers = read_numbers(trial, {guess.name: numeric}, ".")[guess.name].to_pandas()
-        if not is_code(guess.name, numeric, numbers):
+        if parsed.units or not is_code(guess.title, numeric, numbers):
             known = numbers[~numbers.isin(SENTINELS)]
             markers += [str(each) for each in SENTINELS if is_sentinel(each, numbers, known)]
             guess.values = numbers.mask(numbers.isin([each for each in SENTINELS if str(each) in markers]))
             guess.settings["kind"] = "number"
+            guess.unit = next(iter(parsed.units), None)
             if markers:
                 guess.settings["unknown"] = markers
             return

@@ -135,9 +135,9 @@ def table(name: str, settings: Mapping[str, Any]) -> str:
 def programme(guesses: Sequence[Guess]) -> str | None:
     """The column that names a student's programme: this term's rather than the first, and the main one."""
     fitting = [
-        (each.record != "enrolments", not hints.is_recognised(each.name), len(each.name), each.name)
+        (each.record != "enrolments", not hints.is_recognised(each.title), len(each.name), each.name)
         for each in guesses
-        if each.is_input and each.kind == "category" and hints.PROGRAMME(each.name)
+        if each.is_input and each.kind == "category" and hints.PROGRAMME(each.title)
     ]
     return min(fitting)[-1] if fitting else None
 

@@ -89,7 +89,8 @@ MEASURE |= Hint(
     "time times order rank* amount amt income balance sat act years"
 )
 PROGRAMME = Hint(
-    "programme* program* prog major majors majr cip course degree_program* field_of_study topic plan curso "
+    "programme* program* prog major majors majr cip course degree_program* field_of_study (acad|study)_plan "
+    "^plan$ ^topic$ curso "
     "carrera titulaci* studiengang studienfach filière opleiding corso kierunek"
 )
 CODE = PROGRAMME | Hint(

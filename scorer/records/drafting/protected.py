@@ -30,7 +30,7 @@ HEADERS = {
         "inmigra* migrant* refugee* asylum visa vtyp domicile country país pays paese naturalidade *国籍* "
         "гражданство"
     ),
-    "birth": Hint("*birth* born yob nasc* nacimiento naissance *geburt* geboorte* doğum* urodzen*"),
+    "age or origin": Hint("*birth* born yob nasc* nacimiento naissance *geburt* geboorte* doğum* urodzen*"),
     "age": hints.AGE | Hint("mature"),
     "language": Hint(
         "ell esl eal lep esol english_learner* (first|home|native|primary)_lang* mother_tongue muttersprache "

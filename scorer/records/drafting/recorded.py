@@ -46,6 +46,8 @@ def draft_recorded(request: Request, file: Records, outcome: str, at_risk: str) 
     notes = []
     if not student_id:
         notes.append("No --id was given, so ids are made of the file's name and the row number.")
+    if not any(guess.is_input for guess in guesses):
+        notes.append("No column is an input yet, so there is nothing to learn from until you turn some on.")
     if (labels != OPEN).all():
         notes.append(
             f'Every row has an outcome. To score current students, load them with "{outcome}" empty.'
@@ -126,7 +128,7 @@ def draft_checkpoints(guesses: Sequence[Guess], labels: np.ndarray) -> list[dict
     if len(checkpoints) == 1:
         return checkpoints
     at_entry = [guess for guess in guesses if guess.may_be_input and "known" not in guess.settings]
-    undated = [guess for guess in at_entry if hints.UNDATED(guess.name)]
+    undated = [guess for guess in at_entry if hints.UNDATED(guess.title)]
     for guess in undated:
         guess.settings["known"] = checkpoints[-1]["name"]
         guess.notes.append("undated, and may follow a dropout")
@@ -137,7 +139,7 @@ def draft_checkpoints(guesses: Sequence[Guess], labels: np.ndarray) -> list[dict
 
 
 def period_of(guess: Guess, past: np.ndarray) -> tuple[float, str]:
-    if not hints.BEFORE_ENTRY(guess.name) and (named := hints.period_of(guess.name)):
+    if not hints.BEFORE_ENTRY(guess.title) and (named := hints.period_of(guess.title)):
         return named
     filled = guess.values.notna().to_numpy()
     if past.all() or filled[past].mean() < 0.5 or filled[~past].mean() > filled[past].mean() / 2:

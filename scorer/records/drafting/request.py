@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
-import pyarrow as pa
 
 from scorer.config.encoding import is_encoding
 from scorer.config.spelling import header_key, suggestion
 from scorer.errors import ScorerError
-from scorer.records.loading.files import read_file
+from scorer.records.loading.files import read_batches
 from scorer.records.loading.headers import Wanted
 from scorer.records.loading.layouts import KINDS
 from scorer.records.loading.sheet import Sheet
-from scorer.records.loading.tables import sheet_of_table
+from scorer.records.loading.tables import sheet_of_table, table_of_frame
 
 Records: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
@@ -91,13 +90,12 @@ class Request:
         return header_key(name) in map(header_key, getattr(self, option))
 
     def read(self, records: Records, kind: str, required: Iterable[str] = ()) -> Sheet:
-        """Every column of a file or DataFrame."""
-        wanted = Wanted(tuple(required), others=True)
+        """Every column of a file or DataFrame. Of a long file of activity, only the start is read."""
+        wanted = Wanted(tuple(required), others=True, large=kind == "activity")
         if isinstance(records, pd.DataFrame):
-            table = pa.Table.from_pandas(records, preserve_index=False)
-            sheet = sheet_of_table(table, wanted, f"the DataFrame of {kind}")
+            sheet = sheet_of_table(table_of_frame(records), wanted, f"the DataFrame of {kind}")
         else:
-            sheet = read_file(Path(records), wanted, self.encoding)
+            sheet = next(read_batches(Path(records), wanted, self.encoding))
         sheet.raise_faults()
         if not len(sheet):
             raise ScorerError(f"{sheet.origin} has a header and no rows.")

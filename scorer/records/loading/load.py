@@ -24,7 +24,7 @@ from scorer.records.loading.lms import coursework_rows
 from scorer.records.loading.merging import join_students
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import Sheet
-from scorer.records.loading.tables import sheet_of_table
+from scorer.records.loading.tables import sheet_of_table, table_of_frame
 from scorer.records.loading.unchanged import Digests
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
@@ -93,7 +93,7 @@ def load_table(
 ) -> LoadReport:
     """Loads a table that is headed as its file would be. `origin` names it in messages."""
     if isinstance(table, pd.DataFrame):
-        table = pa.Table.from_pandas(table, preserve_index=False)
+        table = table_of_frame(table)
     sheet = sheet_of_table(table, wanted_columns(config, kind), origin)
     return load_alone(connection, config, kind, sheet, **options)
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -151,6 +152,21 @@ def as_texts(values: pa.Array) -> pa.Array:
     if pa.types.is_decimal(values.type):
         return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+$", "")
     return values.cast(pa.string())
+
+
+def table_of_frame(frame: pd.DataFrame) -> pa.Table:
+    """A DataFrame's columns and named index. A column that mixes numbers and words becomes text."""
+    indexes = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(indexes) if indexes else frame
+
+    def column(values: pd.Series) -> pa.Array:
+        try:
+            return pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            return pa.array(values.astype("str"), from_pandas=True)
+
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
+    return pa.table([column(values) for _, values in frame.items()], names)
 
 
 def sheet_of_table(table: pa.Table, wanted: Wanted, origin: str) -> Sheet:

@@ -68,6 +68,7 @@ def test_a_pass_mark_alone_does_not_settle_a_short_scale(draft_of, load_draft):
         (["A", "C", "D", "E", "F"], "E"),
         (["A", "B", "C", "D"], "D"),
         (["SS", "Notable"], "SS"),
+        (["S", "Aprobado"], "S"),
         (["55", "71", "A"], "A"),
     ],
 )
@@ -85,6 +86,7 @@ def test_a_grade_that_passes_in_one_place_and_fails_in_another_is_asked(draft_of
     [
         ("forma_saida", ["Abandono", "Formado"]),
         ("Exmatrikulationsgrund", ["Abbruch", "Abschluss"]),
+        ("Graduated", ["N", "Y"]),
         ("q7", ["1", "2"]),
         ("SHRDGMR_DEGS_CODE", ["SO", "AW"]),
         ("Status", ["Did not complete", "Z9"]),
@@ -120,4 +122,6 @@ def test_rows_with_no_kind_are_awards_only_where_the_file_or_the_user_says_so(dr
     assert default_kind(draft_of(files)) == (None, 1)
     assert default_kind(draft_of(files, outcome_kind="withdrawn")) == ("withdrawn", 0)
     assert default_kind(draft_of(files, {"outcomes": "awards.csv"})) == ("award", 0)
-    assert default_kind(draft_of(exits("Degree", "BA", "LLB"))) == ("award", 0)
+    assert default_kind(draft_of(exits("Degree", "BA", "BSc"))) == ("award", 0)
+    assert default_kind(draft_of(exits("Degree", "BA", ""))) == (None, 1)
+    assert default_kind(draft_of(exits("Degree", "BA", "BSc"), {"outcomes": "leavers.csv"})) == (None, 1)

@@ -94,6 +94,17 @@ def test_what_could_be_protected_is_stored_and_waits_for_the_user():
     assert "No protected column was found" not in answered.text
 
 
+def test_a_stata_files_descriptions_stand_in_for_its_headers(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.integers(1, 4, ROWS) for name in ("q1", "q2", "q3", "left")})
+    table.to_stata(
+        tmp_path / "survey.dta", write_index=False, variable_labels={"q1": "Religion", "q2": "Major"}
+    )
+    draft = draft_config(Request(tmp_path / "survey.dta", outcome="left", at_risk="1"))
+    assert (protected(draft), inputs(draft), draft.unconfirmed) == (["q1"], {"q2"}, ["q3"])
+    assert draft.config().columns["q2"].label == "Major"
+
+
 @pytest.mark.parametrize(
     ("preset", "file", "separator", "at_risk"),
     [

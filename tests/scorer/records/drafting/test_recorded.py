@@ -5,7 +5,7 @@ import pytest
 from scorer.config.presets import preset_config
 from scorer.errors import ScorerError
 from scorer.records.drafting import Request, draft_config
-from scorer.records.loading import load_file
+from scorer.records.loading import load_file, load_records
 
 ROWS = 400
 
@@ -161,6 +161,23 @@ def test_wrong_arguments_are_explained(path, arguments, cause):
     with pytest.raises(ScorerError) as caught:
         draft_recorded(path, *arguments)
     assert cause in str(caught.value)
+
+
+def test_numbers_with_units_are_numbers_unless_the_units_differ(export, blank_loader):
+    table = export[["No", "Status"]].assign(
+        Distance=[f"{row / 10} km" if row % 9 == 0 else row / 10 for row in range(ROWS)],
+        Commute=[f"{row % 5 * 15} min" for row in range(ROWS)],
+        Fees=[f"{row + 100} EUR" for row in range(ROWS)],
+    )
+    config = draft_recorded(table.set_index("No"), "No", "Status", "Left").config()
+    assert config.inputs("entry") == ("Distance", "Commute", "Fees")
+    assert config.columns["Commute"].label == "Commute (min)"
+    load_records(blank_loader.connection, config, "students", table.set_index("No"))
+    assert blank_loader.stored("students")[9]["attributes"] == {"Distance": 0.9, "Commute": 60, "Fees": 109}
+
+    table.loc[1, "Distance"] = "800 m"
+    with pytest.raises(ScorerError, match="is in m, and others are in km"):
+        draft_recorded(table, "No", "Status", "Left")
 
 
 def test_with_nothing_known_at_entry_scoring_starts_later(export, tmp_path):
