@@ -11,7 +11,7 @@ from scorer.errors import ScorerError
 from scorer.records.drafting import hints
 from scorer.records.drafting.calendar import USUAL_HORIZON, draft_calendar
 from scorer.records.drafting.codes import check_meanings, draft_grades, draft_outcome_kinds
-from scorer.records.drafting.columns import Guess, guess_columns, leave_out_endings, take_contact, take_name
+from scorer.records.drafting.columns import Guess, guess_columns, leave_out_endings, student_settings
 from scorer.records.drafting.draft import Draft
 from scorer.records.drafting.layouts import find_headers, said_layouts
 from scorer.records.drafting.request import Request
@@ -92,8 +92,8 @@ def draft_columns(
         if kind in sheets:
             guesses = guess_columns(sheets[kind], kind, list(layouts[kind].values()), students, request)
             if kind == "students":
-                layouts[kind] |= take_name(guesses)
-                draft.sections["contact"] = take_contact(guesses)
+                about_students, draft.sections["contact"] = student_settings(guesses)
+                layouts[kind] |= about_students
             draft.guesses += timed(guesses, {header_key(each.name) for each in draft.kept})
     if "courses" in sheets:
         draft.guesses += rollups({header_key(guess.name) for guess in draft.kept})

@@ -121,6 +121,21 @@ def guess_column(sheet: Sheet, name: str, record: str, students: int, request: R
     return guess
 
 
+def student_settings(guesses: list[Guess]) -> tuple[dict[str, Any], dict[str, str]]:
+    """What the columns about who a student is add to `[records.students]` and to `[contact]`."""
+    layout: dict[str, Any] = take_name(guesses)
+    contact = take_contact(guesses)
+    identifiers = [
+        guess.name
+        for guess in guesses
+        if guess.left_out
+        and (hints.BIRTH_DATE(guess.title) or hints.SECRET(guess.title))
+        and "password" not in guess.name.lower()
+    ]
+    identifiers += [contact["email"]] if "email" in contact else []
+    return layout | ({"identifiers": identifiers} if identifiers else {}), contact
+
+
 def take_name(guesses: list[Guess]) -> dict[str, str]:
     """Moves the student's name out of the guesses, to the setting that shows it on lists."""
     for guess in guesses:
@@ -179,8 +194,8 @@ def categories(guess: Guess) -> list[str]:
 def doubt(guess: Guess) -> str | None:
     """Why a column could be protected all the same. No list of words covers every language and system."""
     name, values = guess.title, guess.values.dropna()
-    if hints.PRIVATE(name):
-        return "about health or private life"
+    if hints.HEALTH(name):
+        return "about health"
     if guess.kind == "category":
         if hints.PROGRAMME(name) and values.nunique() > 2:
             return None

@@ -1,8 +1,10 @@
 """A drafted config: its text, and what was guessed."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import tomlkit
@@ -92,6 +94,10 @@ class Draft:
         parts += [
             table(f"derived.{key(name)}", {"ratio": pair}) for name, pair in pass_rates(self.kept).items()
         ]
+        parts += [
+            table(f"derived.{key(name)}", {"difference": pair})
+            for name, pair in mark_changes(self.kept).items()
+        ]
         if left_out := [comment(f"  {each.name}: {each.left_out}") for each in self.guesses if each.left_out]:
             parts.append("\n".join(["# Left out, and never stored:", *left_out]))
         return "\n\n".join(parts) + "\n"
@@ -157,4 +163,23 @@ def pass_rates(guesses: Sequence[Guess]) -> dict[str, list[str]]:
         if passed is not tried
         and passed.record == tried.record
         and rest(passed.name, hints.SUCCESSES) == rest(tried.name, hints.ATTEMPTS)
+    }
+
+
+def mark_changes(guesses: Sequence[Guess]) -> dict[str, list[str]]:
+    """Pairs of marks whose headers differ only in the number of their period, the later one first."""
+    series: dict[str, list[Guess]] = {}
+    for guess in guesses:
+        if guess.kind == "number" and guess.may_be_input and hints.period_of(guess.title):
+            rest = re.sub(
+                r"\d+( (st|nd|rd|th)\b)?|\b(first|second|third|fourth)\b", "", hints.words(guess.title)
+            )
+            if hints.MARKS(rest) or rest.strip() == "g":
+                series.setdefault(rest, []).append(guess)
+    return {
+        f"{later.name} - {earlier.name}": [later.name, earlier.name]
+        for marks in series.values()
+        for earlier, later in pairwise(
+            sorted(marks, key=lambda guess: hints.period_of(guess.title) or (0, ""))
+        )
     }

@@ -62,7 +62,10 @@ PHONE = Hint("*phone* mobile cell tel telefo* telem* celular movil handy portabl
 CONTACT = EMAIL | PHONE | Hint("address* street account_no account_number")
 NAME = Hint("name* surname* forename* first_name last_name full_name nome nombre nom naam")
 WHOLE_NAME = re.compile(r"(student |pupil |learner )?(full |display |preferred )?name|fullname|nome|nombre")
-BIRTH_DATE = Hint("dob birth_date date_of_birth birthday")
+BIRTH_DATE = Hint(
+    "dob birth_date date_of_birth birthday geburtsdatum geboortedatum "
+    "(data|fecha|date)_(de|di)?_na(sc|c|iss)*"
+)
 PLACE = Hint("zip* post_code* postal* plz postleitzahl cep high_school neighbo*")
 WRITTEN_BY_STUDENT = Hint("survey* answer* essay* feedback statement* reflection* response* motivation")
 
@@ -105,7 +108,8 @@ FAMILY = Hint(
     "mother* father* parent* guardian* family fam fam(size|sup|rel) sibling* household medu fedu mjob "
     "fjob pstatus relation first_gen* dependants dependents"
 )
-PRIVATE = Hint("health* medical* romantic alcohol* dalc walc drug* counsel* smok* incarcerat*")
+HEALTH = Hint("health* medical* counsel*")
+PRIVATE = HEALTH | Hint("romantic alcohol* dalc walc drug* smok* incarcerat*")
 BRANCHES = {
     "family": FAMILY,
     "personal": PRIVATE,
@@ -165,8 +169,8 @@ def is_measure(header: str) -> bool:
 # These tell of the student's ending, unless they are about the time before entry.
 ENDING = Hint(
     "drop_out* dropped_out withdrawal* withdrawn_on graduat* grad_(date|term|year) exit* leave leaving left "
-    "outcome* retained retention persist* final degree_award* conferr* completion_date (time|years?)_to "
-    "transferred_out transfer_out evasão evadi* abandon* saída deserci* egreso abbruch* exmatrik* uitval"
+    "outcome* retained retention persist* final fnl degree_award* conferr* completion_date "
+    "(time|years?)_to transferred_out transfer_out evasão evadi* abandon* saída deserci* egreso abbruch* exmatrik* uitval"
 )
 BEFORE_ENTRY = Hint(
     "high_school hs hsch sorhsch secondary previous prior prev entry entrance admi* admt transfer* mother* "

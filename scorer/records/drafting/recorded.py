@@ -12,7 +12,7 @@ from scorer.config.spelling import header_key, suggestion, value_key
 from scorer.config.target import MAX_CLASSES
 from scorer.errors import ScorerError
 from scorer.records.drafting import hints
-from scorer.records.drafting.columns import Guess, guess_columns, leave_out_endings, take_contact, take_name
+from scorer.records.drafting.columns import Guess, guess_columns, leave_out_endings, student_settings
 from scorer.records.drafting.draft import Draft
 from scorer.records.drafting.request import Records, Request
 from scorer.records.give_aways import gives_away
@@ -38,8 +38,8 @@ def draft_recorded(request: Request, file: Records, outcome: str, at_risk: str) 
     if student_id:
         check_one_row_each(sheet, student_id)
     guesses = guess_columns(sheet, "students", [student_id or "", outcome], len(sheet), request)
-    layout = ({"student_id": student_id} if student_id else {"number_rows": True}) | take_name(guesses)
-    contact = take_contact(guesses)
+    about_students, contact = student_settings(guesses)
+    layout = ({"student_id": student_id} if student_id else {"number_rows": True}) | about_students
     leave_out_endings(guesses)
     target["checkpoints"] = draft_checkpoints(guesses, labels)
 

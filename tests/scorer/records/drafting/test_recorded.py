@@ -163,6 +163,17 @@ def test_wrong_arguments_are_explained(path, arguments, cause):
     assert cause in str(caught.value)
 
 
+def test_birth_dates_tell_people_apart_and_marks_of_two_periods_are_compared(export, blank_loader):
+    table = export[["No", "Sem 2 GPA", "Status"]].assign(
+        **{"Sem 1 GPA": export["X8"], "Data de nascimento": pd.date_range("2000-01-01", periods=ROWS)}
+    )
+    config = draft_recorded(table, "No", "Status", "Left").config()
+    assert config.records.students.identifiers == ("Data de nascimento",)
+    assert [rule.difference for rule in config.derived.values()] == [("Sem 2 GPA", "Sem 1 GPA")]
+    load_records(blank_loader.connection, config, "students", table)
+    assert "2000-01" not in str(blank_loader.stored("students"))
+
+
 def test_numbers_with_units_are_numbers_unless_the_units_differ(export, blank_loader):
     table = export[["No", "Status"]].assign(
         Distance=[f"{row / 10} km" if row % 9 == 0 else row / 10 for row in range(ROWS)],
