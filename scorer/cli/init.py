@@ -16,31 +16,29 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-ONE_FILE, BY_TERM, ANSWERS = "One row per student", "Term by term", "What the draft cannot know"
 
-
-def option(description: str, panel: str | None, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, metavar=metavar, help=description, rich_help_panel=panel)
+def option(description: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=description)
 
 
 def file_option(description: str, *names: str) -> Any:
-    return option(description, BY_TERM, *names, metavar="FILE")
+    return option(description, *names, metavar="FILE")
 
 
 @commands.command()
 def init(
     file: Annotated[Path | None, typer.Argument(help="A file with one row per student.")] = None,
     preset: Annotated[
-        str | None, option("portalegre, midfield, xapi, uci-student, wou or pdp.", None, metavar="NAME")
+        str | None, option("portalegre, midfield, xapi, uci-student, wou or pdp.", metavar="NAME")
     ] = None,
-    student_id: Annotated[str | None, option("The student's id.", None, "--id", metavar="COLUMN")] = None,
+    student_id: Annotated[str | None, option("The student's id.", "--id", metavar="COLUMN")] = None,
     outcome: Annotated[
-        str | None, option("The outcome, empty for current students.", ONE_FILE, metavar="COLUMN")
+        str | None, option("The outcome, empty for current students.", metavar="COLUMN")
     ] = None,
     at_risk: Annotated[
-        str | None, option("The outcome to warn of. For a mark, such as '<10'.", ONE_FILE, metavar="VALUE")
+        str | None, option("The outcome to warn of. For a mark, such as '<10'.", metavar="VALUE")
     ] = None,
-    term: Annotated[str | None, option("The term's code.", BY_TERM, metavar="COLUMN")] = None,
+    term: Annotated[str | None, option("The term's code.", metavar="COLUMN")] = None,
     terms: Annotated[Path | None, file_option("The calendar.")] = None,
     students: Annotated[Path | None, file_option("One row per student, as at entry.")] = None,
     enrolments: Annotated[
@@ -51,31 +49,25 @@ def init(
     advisers: Annotated[Path | None, file_option("Each student's adviser.")] = None,
     activity: Annotated[Path | None, file_option("Dated clicks, logins or attendance.")] = None,
     coursework: Annotated[Path | None, file_option("One row per student and assignment.")] = None,
-    inputs: Annotated[
-        list[str] | None, option("Let the model read it.", ANSWERS, "--input", metavar="COLUMN")
-    ] = None,
+    inputs: Annotated[list[str] | None, option("Let the model read it.", "--input", metavar="COLUMN")] = None,
     protected: Annotated[
-        list[str] | None, option("Audit it, and keep it from the model.", ANSWERS, metavar="COLUMN")
+        list[str] | None, option("Audit it, and keep it from the model.", metavar="COLUMN")
     ] = None,
     pass_mark: Annotated[
-        str | None, option("Such as '>=18', or '<=4' where lower is better.", ANSWERS, metavar="MARK")
+        str | None, option("Such as '>=18', or '<=4' where lower is better.", metavar="MARK")
     ] = None,
     means: Annotated[
-        list[str] | None,
-        option("A grade or outcome, such as E=failed or GR=award.", ANSWERS, metavar="CODE=MEANING"),
+        list[str] | None, option("A grade or outcome, such as E=failed or GR=award.", metavar="CODE=MEANING")
     ] = None,
     outcome_kind: Annotated[
-        str | None, option("The kind of every row of the outcomes, such as award.", ANSWERS, metavar="KIND")
+        str | None, option("The kind of every row of the outcomes, such as award.", metavar="KIND")
     ] = None,
-    no_awards: Annotated[bool, option("The college gives no awards.", ANSWERS, "--no-awards")] = False,
+    no_awards: Annotated[bool, option("The college gives no awards.", "--no-awards")] = False,
     headers: Annotated[
-        list[str] | None,
-        option("Such as courses.grade=Ocena.", ANSWERS, "--header", metavar="SETTING=COLUMN"),
+        list[str] | None, option("Such as courses.grade=Ocena.", "--header", metavar="SETTING=COLUMN")
     ] = None,
-    decimal: Annotated[
-        Literal[".", ","] | None, option("Where the files leave it in doubt.", ANSWERS)
-    ] = None,
-    encoding: Annotated[str | None, option("If accented letters come out wrong.", ANSWERS)] = None,
+    decimal: Annotated[Literal[".", ","] | None, option("Where the files leave it in doubt.")] = None,
+    encoding: Annotated[str | None, option("If accented letters come out wrong.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite an existing config.")] = False,
     config: ConfigPath = None,
 ) -> None:

@@ -8,6 +8,8 @@ from collections.abc import Collection, Mapping
 from pathlib import PurePath
 from typing import Any, get_args
 
+import pandas as pd
+
 from scorer.config.records import UNANSWERED, Grade, OutcomeKind
 from scorer.config.spelling import suggestion, value_key
 from scorer.errors import ScorerError
@@ -221,12 +223,13 @@ def draft_grades(sheet: Sheet, layout: dict[str, Any], request: Request) -> tupl
         result, points = grade_meaning(value_key(code), scale, bool(marks))
         meanings[code] = {"result": said.get(value_key(code)) or result or UNANSWERED}
         meanings[code] |= {} if points is None else {"points": float(points)}
-    return meanings, draft_pass_mark(list(marks.values()), layout, request.pass_mark) if marks else []
+    given = sheet.columns[layout["grade"]].dictionary_decode().to_pandas().map(marks).dropna()
+    return meanings, draft_pass_mark(given, layout, request.pass_mark) if marks else []
 
 
-def draft_pass_mark(marks: list[float], layout: dict[str, Any], said: str | float | None) -> list[str]:
+def draft_pass_mark(marks: pd.Series, layout: dict[str, Any], said: str | float | None) -> list[str]:
     """Marks alone never tell where a pass starts: 4 is the best in the US, and the worst pass in Germany."""
-    low, high = min(marks), max(marks)
+    low, high = marks.min(), marks.max()
     found = PASS_MARK.fullmatch(str(said).strip())
     if said is not None and not found:
         raise ScorerError("--pass-mark should be such as '>=18', or '<=4' where lower marks are better.")
@@ -235,8 +238,9 @@ def draft_pass_mark(marks: list[float], layout: dict[str, Any], said: str | floa
         layout["lower_is_better"] = found[1] == "<="
     elif high <= TOP_OF_REVERSED_SCALES:
         layout["lower_is_better"] = UNANSWERED
-    if found:
-        return []
+    if UNANSWERED not in layout.values():
+        passes = marks.le if layout.get("lower_is_better") else marks.ge
+        return [f"By this pass mark, {passes(layout['pass_mark']).mean():.0%} of the marks are passes."]
     usual = next(
         (f" Usual pass marks are {each}." for top, each in USUAL_PASS_MARKS.items() if high <= top), ""
     )

@@ -170,7 +170,8 @@ def is_measure(header: str) -> bool:
 ENDING = Hint(
     "drop_out* dropped_out withdrawal* withdrawn_on graduat* grad_(date|term|year) exit* leave leaving left "
     "outcome* retained retention persist* final fnl degree_award* conferr* completion_date "
-    "(time|years?)_to transferred_out transfer_out evasão evadi* abandon* saída deserci* egreso abbruch* exmatrik* uitval"
+    "(time|years?)_to transferred_out transfer_out evasão evadi* abandon* saída deserci* egreso "
+    "abbruch* exmatrik* uitval"
 )
 BEFORE_ENTRY = Hint(
     "high_school hs hsch sorhsch secondary previous prior prev entry entrance admi* admt transfer* mother* "

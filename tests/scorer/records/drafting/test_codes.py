@@ -54,6 +54,8 @@ def test_a_pass_mark_alone_does_not_settle_a_short_scale(draft_of, load_draft):
     loader = load_draft(draft, "terms", "students")
     assert "lower_is_better" in loader.refusal("courses", files["courses"])
 
+    assert "67% of the marks are passes" in draft_of(files, pass_mark="<=4").text
+
     answered = draft.text.replace('lower_is_better = "?"', "lower_is_better = true")
     loader.config = parse_config(tomllib.loads(answered))
     assert "'0' is no mark" in loader.refusal("courses", courses("1.0", "0")["courses"])
