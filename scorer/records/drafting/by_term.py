@@ -15,6 +15,7 @@ from scorer.records.drafting.columns import Guess, guess_columns, leave_out_endi
 from scorer.records.drafting.draft import Draft
 from scorer.records.drafting.layouts import find_headers, said_layouts
 from scorer.records.drafting.request import Request
+from scorer.records.loading.keys import read_code
 from scorer.records.loading.layouts import KINDS
 from scorer.records.loading.sheet import Sheet
 
@@ -46,6 +47,9 @@ def draft_by_term(request: Request, student_id: str, term: str) -> Draft:
     layouts = said_layouts(request.headers, sheets)
     for kind, sheet in sheets.items():
         find_headers(kind, sheet, layouts[kind], sheets[main], {"student_id": student_id, "term_code": term})
+    for kind in {"terms", main} & sheets.keys():
+        read_code(sheets[kind], layouts[kind]["term_code"])
+        sheets[kind].raise_faults()
 
     # With no file of their own, the students are those of the enrolments.
     files.setdefault("students", files[main])

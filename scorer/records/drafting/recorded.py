@@ -18,6 +18,7 @@ from scorer.records.drafting.request import Records, Request
 from scorer.records.give_aways import gives_away
 from scorer.records.loading.attributes import NO_NUMBER, number_cells
 from scorer.records.loading.categories import YES_NO, one_spelling, without_markers
+from scorer.records.loading.keys import read_code
 from scorer.records.loading.numbers import read_numbers
 from scorer.records.loading.sheet import Sheet
 
@@ -57,7 +58,8 @@ def draft_recorded(request: Request, file: Records, outcome: str, at_risk: str) 
 
 
 def check_one_row_each(sheet: Sheet, student_id: str) -> None:
-    ids = sheet.columns[student_id]
+    ids = read_code(sheet, student_id)
+    sheet.raise_faults()
     if 2 * len(ids.dictionary) < len(ids) - ids.null_count:
         raise ScorerError(
             f'--id: "{student_id}" is the same in rows that differ, and this form takes one row per student. '

@@ -160,6 +160,8 @@ def test_required_terms_are_proposed_for_years_to_come_too(draft_of, load_draft,
 
 def test_with_one_term_of_enrolments_the_long_terms_are_required(draft_of, load_draft):
     files = calendar_files(CODES["Banner"], SEMESTERS) | {"enrolments": "ID,Term\n1,202110\n"}
+    # As a spreadsheet may save the codes.
+    files["terms"] = files["terms"].replace("0,A term", "0.0,A term")
     draft = draft_of(files)
     assert draft.config().records.terms.required_codes == {
         "*10": True,
