@@ -1,4 +1,4 @@
-"""Turns the list into CSV, XLSX or JSON, in which text stays text."""
+"""Turns a list of students into CSV, XLSX or JSON, in which text stays text."""
 
 import csv
 import io
@@ -9,7 +9,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from scorer.advising.queries import Selection, list_query
+from psycopg.rows import dict_row
+
+from scorer.advising.lists import Selection, facts_of
 from scorer.errors import ScorerError
 from scorer.store.connection import Connection
 
@@ -27,21 +29,24 @@ def as_csv(columns: Sequence[str], rows: Rows) -> bytes:
 
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    text.write(",".join(columns) + "\r\n")
+    csv.writer(text).writerow(map(cell, columns))
     writer.writerows(map(cell, row) for row in rows)
     # Without the byte order mark, Excel garbles accents.
     return text.getvalue().encode("utf-8-sig")
 
 
 def as_json(columns: Sequence[str], rows: Rows) -> bytes:
+    """One object for each row, exactly as stored."""
     return json_bytes([dict(zip(columns, row, strict=True)) for row in rows])
 
 
 def json_bytes(value: object) -> bytes:
+    """Indented JSON in UTF-8, with days in ISO form."""
     return json.dumps(value, ensure_ascii=False, indent=2, default=date.isoformat).encode() + b"\n"
 
 
 def as_xlsx(columns: Sequence[str], rows: Rows) -> bytes:
+    """One sheet, in which text is never taken for a number, a formula or a link."""
     from xlsxwriter import Workbook
 
     if len(rows) > SHEET_ROWS:
@@ -50,16 +55,17 @@ def as_xlsx(columns: Sequence[str], rows: Rows) -> bytes:
     with Workbook(content, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
         sheet = book.add_worksheet("List")
         text, share = book.add_format({"num_format": "@"}), book.add_format({"num_format": "0.0%"})
-        sheet.write_row(0, 0, columns, book.add_format({"bold": True, "bottom": 1}))
-        for line, row in enumerate(rows, 1):
+        heading = book.add_format({"bold": True, "bottom": 1})
+        for line, row in enumerate([columns, *rows]):
+            style = text if line else heading
             for column, value in enumerate(row):
                 if not isinstance(value, str):
                     sheet.write(line, column, value, share if isinstance(value, float) else None)
                 elif value.startswith("<r>") and value.endswith("</r>"):
                     # XlsxWriter would take this for its own markup.
-                    sheet.write_rich_string(line, column, value[0], value[1], value[2:], text)
+                    sheet.write_rich_string(line, column, value[0], value[1], value[2:], style)
                 else:
-                    sheet.write_string(line, column, value, text)
+                    sheet.write_string(line, column, value, style)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(rows), len(columns) - 1)
         sheet.autofit(500)
@@ -72,13 +78,20 @@ FORMATS: dict[str, Callable[[Sequence[str], Rows], bytes]] = {"csv": as_csv, "xl
 def export_list(
     connection: Connection, kind: str, selection: Selection, limit: int | None = None
 ) -> tuple[bytes, int]:
-    """The file's content, and how many students it holds."""
-    cursor = connection.execute(list_query(selection, limit))
-    rows = cursor.fetchall()
-    return FORMATS[kind]([column.name for column in cursor.description or ()], rows), len(rows)
+    """The file's content, and how many students it holds. The facts in `[contact]` come last."""
+    cursor = connection.cursor(row_factory=dict_row).execute(selection.select("*", limit))
+    found = cursor.fetchall()
+    columns = [column.name for column in cursor.description or () if column.name != "plain_name"]
+    facts = facts_of(connection, [row["student_id"] for row in found])
+    table = [[*map(row.get, columns), *(fact["value"] for fact in facts[row["student_id"]])] for row in found]
+    for fact in next(iter(facts.values()), []):
+        header = fact["label"] if fact["kind"] == "fact" else fact["kind"]
+        columns.append(f"{header} ({fact['position']})" if header in columns else header)
+    return FORMATS[kind](columns, table), len(table)
 
 
 def format_of(path: Path) -> str:
+    """The key of FORMATS that a file's name asks for."""
     if (kind := path.suffix.lower().removeprefix(".")) not in FORMATS:
         raise ScorerError(f"Cannot tell a format from {path}. End its name in .csv, .xlsx or .json.")
     return kind

@@ -1,52 +1,110 @@
-"""Records contacts and overrides, through the views that decide whom a login may write about."""
+"""Records contacts, overrides and visits, through the views that decide whom a login may write about."""
 
+from contextlib import suppress
 from datetime import date, timedelta
 
+import psycopg
+
+from scorer.advising import queries, wording
 from scorer.errors import ScorerError
 from scorer.store.connection import Connection
+from scorer.store.queries import query
 
 CHANNELS = ("meeting", "phone", "email", "message", "other")
 LONGEST_TEXT = 4000
-LONGEST_OVERRIDE = timedelta(days=365)
+# How far back a contact may be dated, and how far ahead a follow-up or an override may reach.
+YEAR = timedelta(days=365)
+
+
+class Overtaken(ScorerError):
+    """Somebody else has decided about the student since the page was read."""
 
 
 def today(connection: Connection) -> date:
-    """The server's, by which overrides expire."""
-    return connection.execute("SELECT current_date").fetchall()[0][0]
+    """The college's day."""
+    return connection.execute("SELECT today FROM student_risk.college").fetchall()[0][0]
 
 
-def check_length(text: str, what: str) -> None:
-    if len(text) > LONGEST_TEXT:
-        raise ScorerError(f"The {what} has {len(text):,} characters. Keep it to {LONGEST_TEXT:,}.")
-
-
-def log_contact(connection: Connection, student_id: str, contacted_on: date, channel: str, note: str) -> None:
+def log_contact(
+    connection: Connection,
+    student_id: str,
+    contacted_on: date | None,
+    channel: str,
+    note: str = "",
+    outcome: str = "reached",
+    follow_up_on: date | None = None,
+    entry_key: str | None = None,
+) -> None:
+    """Adds a contact to the log. One that is sent again with the same `entry_key` is stored once."""
+    now = today(connection)
     if channel not in CHANNELS:
-        raise ScorerError(f"Choose how the contact was made: {', '.join(CHANNELS)}.")
-    # The adviser's day may begin before the server's.
-    if not date(1900, 1, 1) <= contacted_on <= today(connection) + timedelta(days=1):
-        raise ScorerError("Give the day on which the contact took place. It cannot be in the future.")
-    check_length(note, "note")
-    connection.execute(
-        "INSERT INTO student_risk.outreach (student_id, contacted_on, channel, note) VALUES (%s, %s, %s, %s)",
-        [student_id, contacted_on, channel, note],
-    )
+        raise ScorerError("Choose how you got in touch.")
+    if outcome not in wording.OUTCOMES:
+        raise ScorerError("Choose what came of the contact.")
+    if contacted_on is None or not now - YEAR <= contacted_on <= now:
+        raise ScorerError("Give the day of the contact. It cannot be in the future, or over a year ago.")
+    if follow_up_on and not contacted_on <= follow_up_on <= now + YEAR:
+        raise ScorerError("Give a day to follow up that is not before the contact, and within a year.")
+    _check_length(note, "note")
+    row = [student_id, contacted_on, channel, note, outcome, follow_up_on, entry_key]
+    with suppress(psycopg.errors.UniqueViolation), connection.transaction():
+        connection.execute(query("caseloads.log_contact"), row)
+
+
+def strike_out(connection: Connection, student_id: str, contact_id: int, reason: str) -> None:
+    """Marks one of the student's contacts as wrong. It stays on record, and the first reason stands."""
+    _check_reason(reason)
+    if not queries.first(connection, query("caseloads.contact"), student_id, contact_id):
+        raise ScorerError("This student has no such contact.")
+    connection.execute(query("caseloads.strike_out"), [contact_id, reason])
 
 
 def override(
-    connection: Connection, student_id: str, kind: str, reason: str, expires_on: date | None
+    connection: Connection,
+    student_id: str,
+    kind: str,
+    reason: str,
+    expires_on: date | None,
+    seen: int | None = None,
+    entry_key: str | None = None,
 ) -> None:
-    """`snooze` and `add` need an expiry. `end` cancels the one that stands."""
+    """`snooze` and `add` need an expiry. `end` cancels the one that stands.
+
+    `seen` is the id of the latest override that the sender knew of, or 0 for none. If there is a later one,
+    this raises `Overtaken`. One that is sent again with the same `entry_key` is stored once.
+    """
     if kind not in ("snooze", "add", "end"):
-        raise ScorerError("Choose whether to snooze the student, add them, or end an override.")
-    if not reason.strip():
-        raise ScorerError("Give a reason, for whoever reads this next.")
-    check_length(reason, "reason")
+        raise ScorerError("Choose whether to snooze the student, add them, or end either.")
+    _check_reason(reason)
     if kind == "end":
         expires_on = None
-    elif expires_on is None or not timedelta(0) < expires_on - today(connection) <= LONGEST_OVERRIDE:
+    elif expires_on is None or not timedelta(0) < expires_on - today(connection) <= YEAR:
         raise ScorerError("Choose an end date after today and within a year.")
-    connection.execute(
-        "INSERT INTO student_risk.overrides (student_id, kind, reason, expires_on) VALUES (%s, %s, %s, %s)",
-        [student_id, kind, reason, expires_on],
-    )
+    with connection.transaction():
+        connection.execute(query("caseloads.take_turn"), [student_id])
+        earlier = queries.rows(connection, query("caseloads.overrides"), student_id)
+        if entry_key and any(row["entry_key"] == entry_key for row in earlier):
+            return
+        if earlier and seen is not None and earlier[0]["override_id"] != seen:
+            raise Overtaken(
+                f"Nothing was changed, because {earlier[0]['author']} has made a decision about this student "
+                "since you opened the page. Read it below, and send yours again if it still applies."
+            )
+        connection.execute(query("caseloads.override"), [student_id, kind, reason, expires_on, entry_key])
+
+
+def note_visit(connection: Connection, run_id: int) -> None:
+    """Records that the reader has looked at this run's list."""
+    with suppress(psycopg.errors.ReadOnlySqlTransaction), connection.transaction():
+        connection.execute(query("caseloads.note_visit"), {"run": run_id})
+
+
+def _check_reason(reason: str) -> None:
+    if not reason.strip():
+        raise ScorerError("Give a reason, for whoever reads this next.")
+    _check_length(reason, "reason")
+
+
+def _check_length(text: str, what: str) -> None:
+    if len(text) > LONGEST_TEXT:
+        raise ScorerError(f"The {what} has {len(text):,} characters. Keep it to {LONGEST_TEXT:,}.")

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from scorer.advising import exports
-from scorer.advising.queries import Selection, as_stored, snapshot
+from scorer.advising.lists import Selection, as_stored
+from scorer.advising.queries import snapshot
 from scorer.cli.options import StudentId, UnusedConfig
 from scorer.reports import printing
 from scorer.store.connection import open_as_reader
@@ -44,7 +45,8 @@ def show_list(
     """Print or export the at-risk list."""
     kind = output and exports.format_of(output)
     with open_as_reader() as connection:
-        selection = as_stored(connection, Selection(adviser=adviser, programme=programme, band=band))
+        filters = {"adviser": adviser, "programme": programme, "band": band}
+        selection = as_stored(connection, Selection(filters={name: on for name, on in filters.items() if on}))
         if not (output and kind):
             limit = limit or (TERMINAL_ROWS if sys.stdout.isatty() else None)
             printing.print_list(connection, limit, selection)

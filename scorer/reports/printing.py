@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from itertools import chain
 
-from scorer.advising import queries, wording
-from scorer.advising.queries import Row, Selection, Student
+from scorer.advising import lists, queries, wording
+from scorer.advising.lists import Selection
+from scorer.advising.queries import Row, Student
 from scorer.advising.wording import percent, points, words
 from scorer.errors import ScorerError
 from scorer.store.connection import Connection
@@ -29,16 +30,18 @@ def print_origin(run: Row) -> None:
         say(wording.SIMULATED)
     term = f", term {run['term_code']}" if run["term_code"] else ""
     say(f"Run {run['run_id']}{term}, with data as of {run['as_of']}.")
-    if run["failed_since"]:
-        say("A later run failed, so this may be out of date. See `scorer status`.")
+    if run["records_changed_on"]:
+        say(f"The records last changed on {run['records_changed_on']}.")
+    if run["warning"]:
+        say(f"{run['warning']} See `scorer status`.")
 
 
 def print_list(connection: Connection, limit: int | None = None, selection: Selection | None = None) -> None:
     selection = selection or Selection()
     with queries.snapshot(connection):
         run = require_run(connection)
-        listed = queries.rows(connection, queries.list_query(selection, limit))
-        total = queries.count_listed(connection, selection) if len(listed) == limit else len(listed)
+        listed = queries.rows(connection, selection.select("*", limit))
+        total = lists.count(connection, selection) if len(listed) == limit else len(listed)
     print_origin(run)
     if not listed:
         say("Nobody on the list matches." if selection.is_filtered else "Nobody is on the list.")
@@ -67,7 +70,7 @@ def list_cells(wide: bool) -> dict[str, Callable[[Row], object]]:
         "Risk": lambda row: percent(row["risk"]),
     }
     details: dict[str, Callable[[Row], object]] = {
-        "Week": lambda row: points(row["risk_change"]),
+        "Week": lambda row: points(row["recent_change"]),
         "Band": lambda row: row["band"],
         "Status": lambda row: row["status"],
         "Programme": lambda row: row["programme"],
@@ -86,14 +89,17 @@ def print_student(connection: Connection, student_id: str) -> None:
         raise queries.no_such_student(student_id)
     print_origin(run)
     say()
-    say("  ".join(filter(None, [student_id, student.identity["name"]])))
-    if kind := student.identity["departure"]:
-        say(f"On no list. {wording.departure(kind)}.")
+    overview = student.overview
+    say("  ".join(filter(None, [student_id, overview["name"]])))
+    for fact in student.facts:
+        say(f"{fact['label']}: {fact['value']}")
+    if overview["departure"]:
+        say(f"On no list. {wording.state(overview['departure'])}.")
     if student.score:
         print_score(student, student.score, run)
-    elif student.unscored:
-        say(f"Not scored: {student.unscored['reason']}")
-    elif not kind:
+    elif overview["unscored_because"]:
+        say(f"Not scored: {overview['unscored_because']}")
+    elif not overview["departure"]:
         say("Not scored: not a current student in this run.")
     print_past(student)
 
@@ -103,8 +109,9 @@ def print_score(student: Student, score: Row, run: Row) -> None:
     say(f"Risk {percent(score['risk'])}: {meaning}.")
     facts = {
         "Band": score["band"],
-        "On the list": student.listing and (student.listing["rank"] or "added by staff"),
-        "Points since last week": points(score["risk_change"]),
+        "On the list": student.overview["rank"]
+        or (student.overview["state"] == "added" and "added by staff"),
+        "Points since last week": points(score["recent_change"]),
         "Programme": score["programme"],
         "Adviser": score["adviser"],
         "Checkpoint": f"{words(score['checkpoint'])}, by model {score['model_version']}",
@@ -127,6 +134,8 @@ def print_score(student: Student, score: Row, run: Row) -> None:
     if student.reasons:
         reasons = [(row["reason"], row["branch"], f"{row['contribution']:+.2f}") for row in student.reasons]
         print_table(["Reason", "Branch", "Log-odds"], reasons, ["Log-odds"])
+        for action in dict.fromkeys(row["action"] for row in student.reasons if row["action"]):
+            say(f"Next step: {action}")
     else:
         say("No single fact that may be shown raises this student's risk.")
     say()
@@ -137,8 +146,19 @@ def print_past(student: Student) -> None:
     history = [
         (row["scored_on"], row["term_code"], words(row["checkpoint"]), percent(row["risk"]))
         for row in student.history
+        if row["comparable"]
     ]
-    contacts = [(row["contacted_on"], row["channel"], row["author"], row["note"]) for row in student.contacts]
+    contacts = [
+        (
+            row["contacted_on"],
+            row["channel"],
+            "Struck out" if row["struck"] else wording.OUTCOMES.get(row["outcome"]),
+            row["follow_up_on"],
+            row["author"],
+            row["note"],
+        )
+        for row in student.contacts
+    ]
     overrides = [
         (row["kind"], row["expires_on"], row["author"], row["reason"])
         for row in student.overrides
@@ -149,7 +169,7 @@ def print_past(student: Student) -> None:
             ["Scored on", "Term", "Checkpoint", "Risk"],
             history if len(history) > 1 or not student.score else [],
         ),
-        (["Contacted on", "By way of", "By", "Note"], contacts),
+        (["Contacted on", "By way of", "Outcome", "Follow up on", "By", "Note"], contacts),
         (["Override", "Expires on", "By", "Reason"], overrides),
     ]
     for headers, rows in tables:

@@ -2,19 +2,19 @@
 
 import traceback
 from collections.abc import Callable
-from datetime import date, datetime
 from functools import wraps
 from typing import Any
 
 import psycopg
-from flask import Flask, abort, g, render_template, request, session, url_for
+from flask import Flask, abort, g, render_template, request, session
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, SecurityError
 from werkzeug.wrappers import Response
 
-from scorer.advising import queries, wording
+from scorer.advising import queries
 from scorer.progress import log
-from scorer.web import account, charts, oversight, sign_ins, single_sign_on, students
+from scorer.web import account, lists, oversight, sign_ins, single_sign_on, students
+from scorer.web.formats import add_formats
 from scorer.web.logins import Refused, acting_as
 
 LARGEST_REQUEST = 100_000
@@ -38,7 +38,8 @@ RIGHTS = """
     SELECT has_table_privilege('student_risk.at_risk_list', 'SELECT') AS students,
         has_table_privilege('student_risk.caseloads', 'SELECT') AS everyone,
         has_any_column_privilege('student_risk.outreach', 'INSERT') AS writing,
-        current_date AS today
+        today, time_zone
+    FROM student_risk.college
 """
 
 
@@ -61,11 +62,8 @@ def create_app(
     sign_ins.set_up(app, url, lasting=bool(provider))
     if provider:
         single_sign_on.set_up(app, provider, public_url)
-    app.jinja_env.globals.update(wording=wording, charts=charts, link=link)
-    app.jinja_env.filters.update(
-        percent=wording.percent, points=wording.points, words=wording.words, day=day, figure=figure
-    )
-    for blueprint in (account.pages, students.pages, oversight.pages):
+    add_formats(app)
+    for blueprint in (account.pages, lists.pages, students.pages, oversight.pages):
         app.register_blueprint(blueprint)
     app.get("/healthz")(healthz)
     for endpoint in app.view_functions.keys() - OPEN_TO_ALL:
@@ -81,23 +79,6 @@ def create_app(
 
 def blank_for_none(value: object) -> object:
     return "" if value is None else value
-
-
-def day(value: date | None) -> str:
-    if isinstance(value, datetime):
-        return f"{day(value.date())}, {value:%H:%M %Z}"
-    return f"{value.day} {value:%b %Y}" if value else ""
-
-
-def figure(value: float | None, form: str = ".3f") -> str:
-    return "\N{EN DASH}" if value is None else format(value, form)
-
-
-def link(endpoint: str = "", **changes: object) -> str:
-    """The address of this page or another, with the request's filters, some of them changed."""
-    kept = {name: value for name, value in request.args.items() if name in students.LIST_ARGUMENTS}
-    arguments: dict[str, Any] = {name: value for name, value in (kept | changes).items() if value}
-    return url_for(endpoint or request.endpoint or "", **arguments)
 
 
 def refuse_bad_request() -> None:

@@ -1,163 +1,123 @@
-"""The pages about students: the list, those who are not on it, and one student."""
+"""A student's page, and the form on it that logs contacts and changes the list."""
 
-from dataclasses import dataclass
+import hashlib
+import json
+import secrets
 from datetime import date, timedelta
-from io import BytesIO
+from urllib.parse import urlsplit
 
-from flask import Blueprint, abort, flash, g, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from psycopg import sql
 
-from scorer.advising import exports, outreach, queries
-from scorer.advising.queries import Row, Selection
+from scorer.advising import outreach, queries
+from scorer.advising.lists import LISTS
 from scorer.errors import ScorerError
 
-PAGE_ROWS = 50
-FILTERS = ("programme", "adviser", "band", "status")
-LIST_ARGUMENTS = ("search", *FILTERS, "uncontacted", "sort", "descending")
-LONGEST_SEARCH = 200
+# The form has two parts. Sending one must not lose what is typed in the other.
+CONTACT_FIELDS = ("note", "contacted_on", "channel", "outcome", "follow_up_on")
+OVERRIDE_FIELDS = ("reason", "expires_on")
+LONGEST_ADDRESS = 1_500
 
 pages = Blueprint("students", __name__)
-
-
-@dataclass(frozen=True)
-class Page:
-    rows: list[Row]
-    number: int
-    has_more: bool
-
-    @property
-    def skipped(self) -> int:
-        return (self.number - 1) * PAGE_ROWS
-
-
-def read_page(query: sql.Composed) -> Page:
-    """One row more is asked for, which says whether there is a next page without counting them all."""
-    number = min(max(request.args.get("page", 1, int), 1), 10**6)
-    window = sql.SQL(" LIMIT {} OFFSET {}").format(PAGE_ROWS + 1, (number - 1) * PAGE_ROWS)
-    rows = queries.rows(g.connection, query + window)
-    return Page(rows[:PAGE_ROWS], number, len(rows) > PAGE_ROWS)
-
-
-def search_text() -> str:
-    return request.args.get("search", "").strip()[:LONGEST_SEARCH]
-
-
-def chosen() -> Selection:
-    sort = request.args.get("sort", "rank")
-    return Selection(
-        search=search_text(),
-        **{name: request.args.get(name, "") for name in FILTERS},
-        uncontacted="uncontacted" in request.args,
-        sort=sort if sort in queries.SORTS else "rank",
-        descending="descending" in request.args,
-    )
-
-
-@pages.get("/")
-def at_risk() -> ResponseReturnValue:
-    if not g.may["students"]:
-        return redirect(url_for("oversight.summary"))
-    selection = chosen()
-    return render_template(
-        "list.html",
-        selection=selection,
-        page=read_page(queries.list_query(selection)),
-        choices=queries.list_choices(g.connection),
-    )
-
-
-@pages.get("/print")
-def printable() -> ResponseReturnValue:
-    selection = chosen()
-    page = Page(queries.rows(g.connection, queries.list_query(selection)), 1, False)
-    return render_template(
-        "print.html", selection=selection, page=page, choices=queries.list_choices(g.connection)
-    )
-
-
-@pages.get("/list.<any(csv, xlsx, json):kind>")
-def download(kind: str) -> ResponseReturnValue:
-    content, _ = exports.export_list(g.connection, kind, chosen())
-    if not g.run:
-        abort(404, "No run has been published yet.")
-    name = f"{'simulated-' * g.run['simulated']}list-{g.run['as_of']}.{kind}"
-    return send_file(BytesIO(content), as_attachment=True, download_name=name)
-
-
-def roll(view: str, order: str) -> ResponseReturnValue:
-    query = sql.SQL("SELECT * FROM student_risk.{} WHERE {} ORDER BY {}, student_id")
-    page = read_page(query.format(sql.Identifier(view), queries.matching(search_text()), sql.SQL(order)))
-    return render_template("roll.html", view=view, page=page, search=search_text())
-
-
-@pages.get("/students")
-def current() -> ResponseReturnValue:
-    # By name: an order by risk would be a second list, with no capacity and no regard for snoozes.
-    # The names are searched and sorted first, so that only one page of scores is looked up.
-    query = sql.SQL("""
-        SELECT scores.* FROM (
-            SELECT student_id, name FROM student_risk.students WHERE {} ORDER BY name, student_id
-        ) AS found,
-        LATERAL (
-            SELECT * FROM student_risk.current_scores WHERE student_id = found.student_id OFFSET 0
-        ) AS scores
-        ORDER BY found.name, found.student_id
-    """)
-    page = read_page(query.format(queries.matching(search_text())))
-    return render_template("roll.html", view="current_scores", page=page, search=search_text())
-
-
-@pages.get("/left")
-def left() -> ResponseReturnValue:
-    return roll("left_list", "last_listed_on DESC, last_rank")
-
-
-@pages.get("/unscored")
-def unscored() -> ResponseReturnValue:
-    return roll("unscored", "name")
-
-
-@pages.get("/without-adviser")
-def without_adviser() -> ResponseReturnValue:
-    return roll("without_adviser", "risk DESC NULLS LAST")
 
 
 @pages.route("/student", methods=["GET", "POST"])
 def student() -> ResponseReturnValue:
     """The id is not in the path, where a slash or a dot in it would be misread."""
     student_id = request.args.get("id", "")
-    if not (found := queries.read_student(g.connection, student_id)):
-        abort(404, "There is no such student among those that you may see.")
-    mistake = None
+    draft, mistake, status = (request.form or g.unsent).to_dict(), None, 200
     if request.method == "POST":
+        if not queries.first(
+            g.connection, "SELECT 1 FROM student_risk.students WHERE student_id = %s", student_id
+        ):
+            abort(404, "There is no such student among those that you may see.")
         try:
             flash(record(student_id))
-            return redirect(url_for(".student", id=student_id), 303)
         except ScorerError as error:
-            mistake = str(error)
+            mistake, status = str(error), 409 if isinstance(error, outreach.Overtaken) else 422
+        else:
+            if not (draft := unsent_part()):
+                return redirect(url_for(".student", id=student_id, back=way_back()), 303)
+    if not (found := queries.read_student(g.connection, student_id)):
+        abort(404, "There is no such student among those that you may see.")
     page = render_template(
         "student.html",
         student=found,
+        draft=draft,
         mistake=mistake,
+        back=way_back(),
+        form_key=draft.get("form_key") or secrets.token_urlsafe(),
         channels=outreach.CHANNELS,
         days=lambda count: g.may["today"] + timedelta(days=count),
         bands=queries.band_names(g.connection),
     )
-    return page, 422 if mistake else 200
+    return page, status
+
+
+def way_back() -> str | None:
+    """The list that the reader came from, with its filters. Only an address of one of our lists is taken."""
+    try:
+        address = urlsplit(request.args.get("back") or request.referrer or "")
+    except ValueError:
+        return None
+    if address.path not in (url_for("lists.home"), *(url_for("lists.show", name=name) for name in LISTS)):
+        return None
+    return f"{address.path}?{address.query[:LONGEST_ADDRESS]}".removesuffix("?")
 
 
 def record(student_id: str) -> str:
-    """Carries out the form that was sent, and says what was done."""
-    form, action = request.form, request.form.get("action", "")
+    """Carries out the button that was pressed, and says what was done."""
+    action, _, contact = request.form.get("action", "").partition(":")
     if action == "contact":
-        contacted_on = form.get("contacted_on", date.max, date.fromisoformat)
-        outreach.log_contact(g.connection, student_id, contacted_on, form.get("channel", ""), typed("note"))
+        outreach.log_contact(
+            g.connection,
+            student_id,
+            typed_day("contacted_on"),
+            typed("channel"),
+            typed("note"),
+            typed("outcome"),
+            typed_day("follow_up_on"),
+            entry_key(student_id, *map(typed, CONTACT_FIELDS)),
+        )
         return "The contact is logged."
-    expires_on = form.get("expires_on", type=date.fromisoformat)
-    outreach.override(g.connection, student_id, action, typed("reason"), expires_on)
-    return {"snooze": "Snoozed.", "add": "Added to the list.", "end": "The override has ended."}[action]
+    if action == "strike" and contact.isdecimal() and len(contact) < 19:
+        outreach.strike_out(g.connection, student_id, int(contact), typed(f"wrong:{contact}"))
+        return "The contact is struck out."
+    key = entry_key(student_id, action, *map(typed, OVERRIDE_FIELDS))
+    seen = request.form.get("seen", type=int)
+    outreach.override(g.connection, student_id, action, typed("reason"), typed_day("expires_on"), seen, key)
+    return f"Saved. {standing_after(student_id, action)}"
+
+
+def standing_after(student_id: str, action: str) -> str:
+    """Says where a decision has left the student, which need not be where they were before a snooze."""
+    select = "SELECT state FROM student_risk.student_overview WHERE student_id = %s"
+    [(state,)] = g.connection.execute(select, [student_id]).fetchall()
+    if state in ("listed", "added"):
+        return "The student is on the list."
+    return "The student is snoozed." if action == "snooze" else "The student is not on the list."
+
+
+def unsent_part() -> dict[str, str]:
+    """What was typed into the part of the form whose button was not pressed."""
+    action = request.form.get("action", "")
+    parts = [CONTACT_FIELDS] * (action != "contact") + [OVERRIDE_FIELDS] * action.startswith(
+        ("contact", "strike")
+    )
+    return {name: request.form.get(name, "") for fields in parts if typed(fields[0]) for name in fields}
+
+
+def entry_key(*content: str) -> str | None:
+    """The same whenever one page sends the same entry, as a reload or a double click does."""
+    form_key = request.form.get("form_key")
+    return form_key and hashlib.sha256(json.dumps([form_key, g.login, *content]).encode()).hexdigest()
 
 
 def typed(field: str) -> str:
+    """A field's text, as it is stored."""
     return request.form.get(field, "").replace("\r\n", "\n").strip()
+
+
+def typed_day(field: str) -> date | None:
+    """None for an empty field. What is no date becomes one that every check refuses."""
+    return request.form.get(field, date.min, date.fromisoformat) if typed(field) else None

@@ -14,3 +14,47 @@ translate(
     END,
     '-,.''`', ' '
 );
+
+-- name: published_run
+SELECT
+    runs.*,
+    (
+        SELECT at_risk_outcome FROM student_risk.model_versions
+        ORDER BY status = 'champion' DESC, model_version DESC LIMIT 1
+    ),
+    warning,
+    records_changed_on
+FROM student_risk.runs, student_risk.list_status WHERE published;
+
+-- name: choices
+SELECT filter, array_agg(choice ORDER BY {}, choice) FROM student_risk.list_filters GROUP BY filter;
+
+-- name: progress
+SELECT * FROM student_risk.adviser_progress ORDER BY has_access, lower(adviser) NULLS FIRST;
+
+-- name: log_contact
+INSERT INTO student_risk.outreach (student_id, contacted_on, channel, note, outcome, follow_up_on, entry_key)
+VALUES (%s, %s, %s, %s, %s, %s, %s);
+
+-- name: contact
+SELECT contact_id FROM student_risk.outreach WHERE student_id = %s AND contact_id = %s;
+
+-- name: strike_out
+INSERT INTO student_risk.struck_contacts (contact_id, reason) VALUES (%s, %s);
+
+-- Decisions about one student wait for each other. The first key only sets these locks apart from others.
+-- name: take_turn
+SELECT pg_advisory_xact_lock(6, hashtext(%s));
+
+-- name: overrides
+SELECT override_id, author, entry_key FROM student_risk.overrides WHERE student_id = %s ORDER BY override_id DESC;
+
+-- name: override
+INSERT INTO student_risk.overrides (student_id, kind, reason, expires_on, entry_key) VALUES (%s, %s, %s, %s, %s);
+
+-- name: note_visit
+INSERT INTO student_risk.visits (run_id)
+SELECT %(run)s WHERE NOT EXISTS (SELECT FROM student_risk.visits WHERE run_id = %(run)s);
+
+-- name: due_counts
+SELECT due, count(*) FROM student_risk.caseload_work WHERE due IS NOT NULL GROUP BY due;

@@ -141,10 +141,11 @@ SELECT
         SELECT as_of FROM scorer.runs WHERE run_id = coalesce(last_run, (SELECT run_id FROM scorer.publication))
     ) AS last_listed_on,
     rank AS last_rank,
-    (SELECT simulated FROM scorer.publication)
+    (SELECT simulated FROM scorer.publication),
+    plain_name
 FROM scorer.stays AS listings
 CROSS JOIN LATERAL (
-    SELECT name, adviser, departure FROM scorer.all_students WHERE student_id = listings.student_id OFFSET 0
+    SELECT name, plain_name, adviser, departure FROM scorer.all_students WHERE student_id = listings.student_id OFFSET 0
 ) AS students
 CROSS JOIN LATERAL (
     SELECT coalesce(
@@ -180,7 +181,8 @@ SELECT
     (SELECT adviser FROM scorer.advisers WHERE student_id = unscored.student_id),
     reason,
     (SELECT run_id FROM scorer.publication),
-    (SELECT simulated FROM scorer.publication)
+    (SELECT simulated FROM scorer.publication),
+    (SELECT plain_name FROM scorer.students WHERE student_id = unscored.student_id)
 FROM scorer.unscored
 WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = unscored.student_id OFFSET 0);
 
@@ -205,7 +207,8 @@ SELECT
     band,
     (SELECT run_id FROM scorer.publication),
     (SELECT simulated FROM scorer.publication),
-    adviser
+    adviser,
+    (SELECT plain_name FROM scorer.students WHERE student_id = unadvised.student_id)
 FROM (
     SELECT * FROM (
         SELECT student_id, programme, risk, band FROM scorer.scores
@@ -220,4 +223,59 @@ WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = una
 CALL scorer.keep_to_caseload('without_adviser');
 CALL scorer.describe('student_risk.without_adviser', 'Current students whom no adviser can see.', '{
     "adviser": "The adviser on record, who has no login or has been shut out. NULL where there is none."
+}');
+
+-- Readers: staff
+CREATE OR REPLACE VIEW student_risk.student_overview WITH (security_barrier) AS
+SELECT
+    students.student_id,
+    name,
+    adviser,
+    CASE
+        WHEN departure IS NOT NULL THEN departure
+        WHEN place.student_id IS NOT NULL THEN CASE WHEN rank IS NULL THEN 'added' ELSE 'listed' END
+        WHEN unscored.reason IS NOT NULL THEN 'unscored'
+        WHEN risk IS NULL THEN 'not_current'
+        WHEN snooze.expires_on IS NOT NULL THEN 'snoozed'
+        ELSE 'not_listed'
+    END AS state,
+    departure,
+    unscored.reason AS unscored_because,
+    snooze.expires_on AS snoozed_until,
+    rank,
+    since AS listed_since,
+    programme,
+    risk,
+    band,
+    recent_change,
+    (
+        SELECT array_to_string(wordings, ' | ') FROM scorer.reasons WHERE prediction_id = scores.prediction_id
+    ) AS top_reasons,
+    (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = students.student_id AND reached) AS last_contact,
+    (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = students.student_id) AS last_attempt,
+    (SELECT follow_up_on FROM scorer.follow_ups WHERE student_id = students.student_id)
+FROM scorer.all_students AS students
+LEFT JOIN LATERAL (
+    SELECT * FROM scorer.scores WHERE student_id = students.student_id AND departure IS NULL OFFSET 0
+) AS scores ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM scorer.list_places WHERE student_id = students.student_id AND departure IS NULL OFFSET 0
+) AS place ON true
+LEFT JOIN scorer.unscored ON unscored.student_id = students.student_id
+LEFT JOIN LATERAL (
+    SELECT expires_on FROM scorer.standing_overrides WHERE student_id = students.student_id AND kind = 'snooze' OFFSET 0
+) AS snooze ON true;
+
+CALL scorer.keep_to_caseload('student_overview');
+CALL scorer.describe('student_risk.student_overview', 'Where each student stands, current or not.', '{
+    "state": "listed, added, snoozed, not_listed, unscored, not_current, or the departure.",
+    "departure": "The outcome that keeps the student off the published lists, if there is one.",
+    "unscored_because": "Why a current student has no score.",
+    "snoozed_until": "The day on which a snooze ends.",
+    "rank": "The place on the list.",
+    "listed_since": "When this unbroken stay on the list began.",
+    "top_reasons": "The student''s reasons, strongest first, with | between them.",
+    "last_contact": "The latest day on which the student was reached.",
+    "last_attempt": "The latest day on which somebody tried.",
+    "follow_up_on": "The day of the follow-up that is still to be made."
 }');

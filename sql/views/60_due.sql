@@ -56,7 +56,8 @@ SELECT
         WHEN risen THEN 'risen'
         WHEN new THEN 'new'
         WHEN NOT reached THEN 'not_reached'
-    END AS due
+    END AS due,
+    (SELECT plain_name FROM scorer.students WHERE student_id = list_work.student_id)
 FROM scorer.list_work LEFT JOIN scorer.follow_ups USING (student_id)
 UNION ALL
 SELECT
@@ -67,7 +68,8 @@ SELECT
     NULL,
     NULL,
     follow_up_on,
-    CASE WHEN follow_up_on <= (SELECT today FROM student_risk.college) THEN 'follow_up' END
+    CASE WHEN follow_up_on <= (SELECT today FROM student_risk.college) THEN 'follow_up' END,
+    (SELECT plain_name FROM scorer.students WHERE student_id = follow_ups.student_id)
 FROM scorer.follow_ups
 WHERE NOT EXISTS (SELECT FROM scorer.list_places WHERE student_id = follow_ups.student_id)
     AND NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = follow_ups.student_id OFFSET 0);
