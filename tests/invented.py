@@ -93,3 +93,21 @@ def invent_history(connection, advisers, students=200, nights=10, scores=2, prog
     with connection.transaction():
         connection.execute(script)
         write_summaries(connection, nights)
+
+
+def invent_details(connection):
+    """Gives each student an email, a phone and a hall to show, and one reason a next step."""
+    shown = {
+        "contact": {"email": "E-mail", "phone": "Mobile", "show": ["hall_code"]},
+        "columns": {
+            "hall_code": {"label": "Hall", "labels": {"N": "North Hall"}},
+            "passed": {"action": "Book a study skills session"},
+        },
+    }
+    connection.execute("UPDATE scorer.runs SET config = %s", [json.dumps(CONFIG | shown)])
+    connection.execute("""
+        UPDATE scorer.students SET attributes = jsonb_build_object(
+            'E-mail', 's' || student_id || '@example.edu', 'Mobile', '+44 (0)1632 9' || right(student_id, 5),
+            'hall_code', 'N', 'religion', 'Never shown'
+        )
+    """)

@@ -84,9 +84,9 @@ def due_counts() -> dict[str, int]:
     return dict(g.connection.execute(query("caseloads.due_counts")).fetchall())
 
 
-@pages.get("/print", defaults={"name": "list"})
+@pages.get("/print")
 @pages.get(f"/print/{ANY_LIST}")
-def printable(name: str) -> ResponseReturnValue:
+def printable(name: str = "list") -> ResponseReturnValue:
     """The chosen rows on one page, laid out for paper."""
     selection = chosen(name)
     return render_template("print.html", selection=selection, page=read(selection, MOST_PRINTED))

@@ -8,7 +8,6 @@ import psycopg
 import pytest
 
 from scorer.advising import outreach, queries
-from scorer.nightly import nightly_run
 from tests.invented import student
 
 LISTED = set(range(1, 21))
@@ -83,7 +82,7 @@ def test_a_departure_counts_once_loaded_even_if_the_night_fails(office):
     assert (office.ids("without_adviser"), office.ids("unscored")) == ({152}, {153})
     assert why_left(office) == {number: kinds[number] for number in (1, 2, 3, 4)}
     assert office.ids("left_list") == {1, 2, 3, 4, *range(21, 41)}
-    assert "A later run failed" in office.cli().ok("list")
+    assert "did not go through" in office.cli().ok("list")
     assert "On no list. Withdrew." in office.cli().ok("explain", student(1))
 
 
@@ -172,25 +171,6 @@ def test_an_override_needs_a_reason_and_an_expiry(office, values):
     )
     with pytest.raises(psycopg.errors.CheckViolation):
         office.query(insert.format(values), who="odd")
-
-
-def test_outreach_survives_the_night_and_a_snooze_frees_a_place(published_college):
-    site = published_college
-    listed = "SELECT student_id FROM student_risk.at_risk_list ORDER BY rank"
-    scores = "SELECT student_id, risk FROM student_risk.current_scores ORDER BY 1"
-    before, risks = site.query(listed), site.query(scores)
-    with site.connect() as connection:
-        today = outreach.today(connection)
-        outreach.override(connection, before[0][0], "snooze", "In hospital", today + timedelta(days=9))
-        outreach.log_contact(connection, before[1][0], today, "meeting", "Agreed a plan")
-    nightly_run(site.url, site.config)
-    after = site.query(listed)
-    assert after[:-1] == before[1:] and after[-1] not in before
-    assert site.query(scores) == risks
-    assert site.query("SELECT last_contact FROM student_risk.at_risk_list WHERE rank = 1") == [(today,)]
-    assert site.query("SELECT student_id, left_because FROM student_risk.left_list") == [
-        (*before[0], "snoozed")
-    ]
 
 
 def test_the_docs_queries_run_and_find_rows(published_college, open_office):

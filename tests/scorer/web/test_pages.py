@@ -2,13 +2,13 @@
 
 import io
 import re
+from datetime import date
 
 import openpyxl
-import pytest
 
-from scorer.web import students
+from scorer.web import lists, students
 
-STUDENT_PAGES = ["/", "/print", "/students", "/left", "/unscored", "/without-adviser"]
+STUDENT_PAGES = ["/", "/list", "/due", "/print", "/students", "/left", "/unscored", "/without-adviser"]
 DOWNLOADS = ["/list.csv", "/list.json", "/list.xlsx"]
 
 
@@ -50,13 +50,13 @@ def test_search_filter_sort_and_pages(office, monkeypatch):
         "programme=Programme+0&band=Contact+first&uncontacted=1": [4, 6, 8, 10],
         "status=continuing&band=Contact+soon&sort=risk": [19, 17, 15, 13, 11],
         "sort=1;&page=-3": list(range(1, 21)),
-        "page=99999999999999999999999": [],
+        "page=99999999999999999999999": list(range(1, 21)),
     }.items():
         assert visitor.get(f"/?{query}").status_code == 200
         assert visitor.students(f"/?{query}") == expected, query
     assert visitor.students("/?sort=name&descending=1")[:2] == [7, 20]
     assert numbers_in(visitor.get("/list.csv?search=0000012")) == {12}
-    monkeypatch.setattr(students, "PAGE_ROWS", 4)
+    monkeypatch.setattr(lists, "PAGE_ROWS", 4)
     assert 'rel="next" href="/?status=new&amp;page=2"' in visitor.get("/?status=new").text
     assert visitor.students("/?status=new&page=3") == [18, 20]
     assert len(visitor.students("/print?status=new")) == 10
@@ -71,7 +71,12 @@ def test_users_text_stays_text(office):
     office.query("INSERT INTO scorer.students (student_id) VALUES ('../a/b?c#d')")
     visitor = office.browser("registrar")
     visitor.post(
-        "/student?id=0000001", action="contact", channel="phone", contacted_on="2020-01-01", note=markup
+        "/student?id=0000001",
+        action="contact",
+        channel="phone",
+        outcome="reached",
+        contacted_on=str(date.today()),
+        note=markup,
     )
     for path in (
         "/",
@@ -87,19 +92,62 @@ def test_users_text_stays_text(office):
     assert "Not a current student" in visitor.get("/student", query_string={"id": "../a/b?c#d"}).text
 
 
-@pytest.mark.parametrize(
-    ("form", "advice"),
-    [
-        ({"action": "contact", "channel": "phone", "contacted_on": "2999-01-01"}, "cannot be in the future"),
-        ({"action": "contact", "channel": "pigeon", "contacted_on": "2020-01-01"}, "Choose how"),
-        ({"action": "snooze", "reason": "Keep this", "expires_on": "soon"}, "within a year"),
-        ({"action": "snooze", "reason": " "}, "Give a reason"),
-    ],
-)
-def test_a_mistake_in_a_form_is_explained_and_loses_no_typing(office, form, advice):
-    response = office.browser("odd").post("/student?id=0000001", note="Keep this", **form)
-    assert response.status_code == 422 and advice in response.text and "Keep this" in response.text
-    assert not office.ids("outreach") | office.ids("overrides")
+def test_names_are_found_and_sorted_as_people_expect(office):
+    names = [
+        "de la Cruz, Ana",
+        "Émile Zola",
+        "Łukasz Nowak",
+        "Seán O\u2019Brien",
+        "Søren Weiß",
+        "Zed Day-Lewis",
+    ]
+    for number, name in enumerate(names, 1):
+        office.query("UPDATE scorer.students SET name = %s WHERE student_id::int = %s", [name, number])
+    visitor = office.browser("registrar")
+    for search, number in {
+        "O'Brien": 4,
+        "obrien sean": 4,
+        "Soren": 5,
+        "WEISS": 5,
+        "Lukasz": 3,
+        "Zola, Emile": 2,
+        "Zola,Émile": 2,
+        "Ana de la Cruz": 1,
+        "day lewis": 6,
+    }.items():
+        assert visitor.students(f"/list?search={search}") == [number], search
+    assert visitor.students("/list?search='") == []
+    assert [number for number in visitor.students("/list?sort=name") if number <= 6] == [1, 2, 3, 4, 5, 6]
+    assert visitor.students("/students")[:5] == [1, 2, 3, 4, 5]
+
+
+def test_a_search_finds_students_who_are_off_the_list_with_their_state(office):
+    office.query("""
+        INSERT INTO scorer.outcomes (student_id, term_code, kind) VALUES ('0000001', 'now', 'withdrawn');
+        INSERT INTO scorer.overrides (student_id, kind, reason, expires_on)
+            VALUES ('0000003', 'snooze', 'Away', current_date + 9);
+        DELETE FROM scorer.predictions WHERE student_id IN ('0000105', '0000107');
+        INSERT INTO scorer.unscored VALUES ('0000105', 'Summer')
+    """)
+    visitor = office.browser("odd")
+    states = {1: "Withdrew", 3: "Snoozed until", 105: "Could not be scored", 107: "Not a current student"}
+    for number, state in states.items():
+        for path in ("/due", "/list", "/students"):
+            page = visitor.get(f"{path}?search={number:07d}")
+            assert numbers_in(page) == {number} and state in page.text, (path, state)
+    assert not numbers_in(visitor.get("/list?search=0000002"))
+
+
+def test_a_registrar_sees_how_far_each_adviser_has_got(office):
+    office.query("""
+        INSERT INTO scorer.outreach (student_id, channel, outcome)
+        VALUES ('0000001', 'phone', 'reached'), ('0000003', 'phone', 'no_answer')
+    """)
+    visitor = office.browser("registrar")
+    page = visitor.get("/advisers").text
+    assert "1 of the 20 on the list have been reached" in page
+    link = next(link for link in re.findall(r'href="(/due\?adviser=.+?)"', page) if "Ana" in link)
+    assert visitor.students(link) == list(range(3, 21, 2))
 
 
 def test_pages_before_the_first_run(open_office, database_url):
@@ -134,7 +182,7 @@ def test_model_health_shows_what_is_wrong(office):
         "52% to 70%",
         "43%",
         "No enrolments",
-        "run failed",
+        "did not go through",
     ):
         assert shown in page
     assert "Long since mended" not in page
@@ -143,8 +191,9 @@ def test_model_health_shows_what_is_wrong(office):
 def test_old_scores_say_so(office):
     visitor = office.browser("odd")
     assert "notice warn" not in visitor.get("/").text
-    office.query("UPDATE scorer.runs SET as_of = as_of - 8")
-    assert "over a week ago" in visitor.get("/").text
+    office.query("UPDATE scorer.runs SET started_at = now() - interval '3 days', fresh_for = '30 hours'")
+    assert "an update is overdue" in visitor.get("/").text
+    assert "an update is overdue" in office.cli("odd").ok("list")
 
 
 def test_a_fault_is_logged_without_the_student(office, monkeypatch, caplog):

@@ -30,7 +30,7 @@ def test_every_page_needs_a_sign_in_and_then_returns_to_it(office):
     visitor = office.browser()
     for rule in visitor.app.url_map.iter_rules():
         if rule.endpoint not in OPEN_TO_ALL and "GET" in rule.methods:
-            assert visitor.get(rule.build({"kind": "csv"}, False)[1]).location == "/sign-in"
+            assert visitor.get(rule.build({"kind": "csv", "name": "list"}, False)[1]).location == "/sign-in"
     assert visitor.get("/healthz").text == "ok\n"
     visitor.get("/student?id=0000001")
     assert visitor.sign_in(*office.staff.credentials("odd")).location == "/student?id=0000001"

@@ -68,8 +68,7 @@ def test_an_adviser_signs_on_in_a_browser_and_stays_in_over_a_restart(chromium, 
             page.keyboard.press("Enter")
             page.locator("textarea[name=note]").fill("Met on Friday")
         with listening(create_app(web_url, provider=provider.settings), port):
-            for choice in page.locator("[name=outcome][value=reached]").all():
-                choice.check()
+            page.get_by_label("Outcome").select_option("reached")
             page.get_by_role("button", name="Log contact").click()
             expect(page.get_by_role("status")).to_be_visible()
             assert page.goto("/student?id=0000002").status == 404
