@@ -17,6 +17,7 @@ from scorer.records.snapshot import Records, read_records
 from scorer.scoring.champions import choose_champions
 from scorer.scoring.listing import cut_list, for_ranking, publish_list
 from scorer.scoring.parallel import executor
+from scorer.scoring.progress import record_progress
 from scorer.scoring.scores import score_students
 from scorer.scoring.summaries import publish_summaries
 from scorer.store.pruning import prune
@@ -34,7 +35,7 @@ def nightly_run(
         refresh_sources(run.immediate, config)
         with step("Reading the records"):
             run.note_reading()
-            records = read_records(run.immediate, config)
+            records = read_records(run.immediate, config, run.as_of)
         target = open_target(records, config, as_of)
         run.report(target.findings)
         run.note_term(target.term_code)
@@ -50,6 +51,7 @@ def nightly_run(
         for name in config.targets:
             _score_other_target(run, name, records, config, as_of, retrain, cluster)
         close_other_targets(run, [MAIN, *config.targets])
+        record_progress(run.connection, target)
         prune(run.connection, config)
 
         summary = RunSummary(

@@ -81,6 +81,52 @@ CREATE TABLE scorer.coursework (
     PRIMARY KEY (student_id, term_code, course, assignment)
 );
 CREATE INDEX ON scorer.coursework (term_code);
+
+CREATE TABLE scorer.actions (feature text PRIMARY KEY, action text NOT NULL);
+
+CREATE TABLE scorer.snapshots (
+    term_code text COLLATE "C" PRIMARY KEY REFERENCES scorer.terms ON DELETE CASCADE,
+    stamp text NOT NULL,
+    measures bytea NOT NULL
+);
+ALTER TABLE scorer.snapshots ALTER measures SET STORAGE EXTERNAL;
+CREATE FUNCTION scorer.forget_snapshots() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM scorer.snapshots WHERE EXISTS (SELECT FROM deleted);
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER forget_snapshots AFTER DELETE ON scorer.students REFERENCING OLD TABLE AS deleted
+FOR EACH STATEMENT EXECUTE FUNCTION scorer.forget_snapshots();
+
+CREATE TABLE scorer.course_progress (
+    student_id text COLLATE "C" NOT NULL REFERENCES scorer.students ON DELETE CASCADE,
+    term_code text COLLATE "C" NOT NULL,
+    course text COLLATE "C" NOT NULL,
+    tracked boolean NOT NULL,
+    last_active_on date,
+    missed integer NOT NULL,
+    mean_score double precision,
+    class_mean_score double precision,
+    PRIMARY KEY (student_id, term_code, course)
+);
+
+CREATE TABLE scorer.missed_work (
+    student_id text COLLATE "C" NOT NULL REFERENCES scorer.students ON DELETE CASCADE,
+    term_code text COLLATE "C" NOT NULL,
+    course text COLLATE "C" NOT NULL,
+    assignment text COLLATE "C" NOT NULL,
+    due_on date NOT NULL,
+    PRIMARY KEY (student_id, term_code, course, assignment)
+);
+
+CREATE TABLE scorer.class_weeks (
+    term_code text COLLATE "C" NOT NULL,
+    course text COLLATE "C" NOT NULL,
+    week_starts_on date NOT NULL,
+    active_days double precision NOT NULL,
+    PRIMARY KEY (term_code, course, week_starts_on)
+);
 """
 
 
@@ -115,7 +161,9 @@ def describe_past_runs() -> None:
 def downgrade() -> None:
     op.execute(
         """
-        DROP TABLE scorer.activity, scorer.coursework;
+        DROP FUNCTION scorer.forget_snapshots CASCADE;
+        DROP TABLE scorer.activity, scorer.coursework, scorer.snapshots, scorer.course_progress,
+            scorer.missed_work, scorer.class_weeks, scorer.actions;
         ALTER TABLE scorer.courses DROP added_on, DROP dropped_on;
         ALTER TABLE scorer.enrolments DROP registered_on;
         DELETE FROM scorer.decisions

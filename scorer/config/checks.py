@@ -11,7 +11,7 @@ from scorer.config.encoding import is_encoding
 from scorer.config.mistakes import Mistake, Place
 from scorer.config.settings import Config
 from scorer.config.spelling import header_key, suggestion, value_key
-from scorer.config.target import TERM_END, RecordedSettings
+from scorer.config.target import MAIN, TERM_END, RecordedSettings
 from training.families import family_names
 
 MAX_BRANCHES = 12
@@ -26,6 +26,7 @@ Mistakes = Iterator[Mistake]
 def cross_check(config: Config) -> list[Mistake]:
     checks = (
         target,
+        other_targets,
         columns,
         reserved_columns,
         inputs,
@@ -61,6 +62,23 @@ def moment(config: Config, name: str) -> int | None:
     """The position of the checkpoint at which a column is known, if that is a checkpoint."""
     order = config.target.checkpoint_names
     return order.index(config.known_at(name)) if config.known_at(name) in order else None
+
+
+def other_targets(config: Config) -> Mistakes:
+    for name, other in config.targets.items():
+        place = ("targets", name)
+        if name.casefold() == MAIN or not re.fullmatch(r"[\w -]{1,40}", name):
+            yield Mistake(place, f'needs a name of up to 40 letters, digits, - and _, other than "{MAIN}".')
+        elif other.has_calendar != config.target.has_calendar:
+            problem = "All targets read the same records, so either all are recorded or none is."
+            yield Mistake((*place, "kind"), f"does not go with target.kind. {problem}")
+        elif isinstance(other, RecordedSettings) and config.recorded:
+            for mistake in target(config.for_target(name)):
+                yield Mistake((*place, *mistake.place[1:]), mistake.problem)
+            column = config.columns.get(other.column)
+            if other.column != config.recorded.column and (column is None or column.input):
+                problem = "should be target.column, or else one of the columns, with input = false."
+                yield Mistake((*place, "column"), problem)
 
 
 def target(config: Config) -> Mistakes:

@@ -18,6 +18,7 @@ from scorer.config.target import (
     MAIN,
     TERM_END,
     TERM_START,
+    CoursesSettings,
     PersistenceSettings,
     RecordedSettings,
     TargetSettings,
@@ -110,13 +111,22 @@ class Config(Section):
         """How many required terms ahead the risk looks, where that is a fixed number."""
         return self.target.horizon if isinstance(self.target, PersistenceSettings) else None
 
+    @property
+    def asks_about_courses(self) -> bool:
+        """Whether some target's labels are the results of courses."""
+        return any(isinstance(target, CoursesSettings) for target in (self.target, *self.targets.values()))
+
     def for_target(self, name: str) -> "Config":
         """This config with the named target as its `target`."""
         if name == MAIN:
             return self
         if name not in self.targets:
             raise ScorerError(f"There is no target {name!r}. {suggestion(name, [MAIN, *self.targets])}")
-        return self.model_copy(update={"target": self.targets[name], "targets": {}})
+        target = self.targets[name]
+        if isinstance(target, RecordedSettings) and self.recorded:
+            # Checkpoints belong to the columns, which all targets share.
+            target = target.model_copy(update={"checkpoints": self.recorded.checkpoints})
+        return self.model_copy(update={"target": target, "targets": {}})
 
     def today(self) -> date:
         """The college's day."""

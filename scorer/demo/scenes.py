@@ -16,7 +16,7 @@ from scorer.errors import ScorerError
 from scorer.progress import step
 from scorer.records.loading import load_file, load_table, read_table
 from scorer.records.snapshot import read_records
-from scorer.reports.splits import past_dates, with_hindsight
+from scorer.reports.splits import past_dates
 from scorer.store.connection import connect
 from scorer.targets import Examples, check_as_of, open_target
 
@@ -90,7 +90,7 @@ def midfield(files: dict[str, Path], as_of: date | None) -> Scene:
         f"MIDFIELD practice data (Layton, Long, Ohland, Orr and Lord; CC0), from {files['terms'].parent}.\n"
         f"The job saw only what was known on {as_of}.",
         as_of,
-        _outcomes(with_hindsight(current, open_target(records, config))),
+        _outcomes(open_target(records, config).relabelled(current)),
         "Dropout here means neither enrolled nor graduated a year on. Many such students come back later.",
     )
 

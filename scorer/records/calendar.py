@@ -1,11 +1,22 @@
 """Orders terms and names their seasons, from dates alone: a term's code says nothing reliable."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 YEAR_DAYS = 365.25
 # How far a term's start may drift from year to year and stay in its season.
 SEASON_DRIFT_DAYS = 28
+# Day numbers that stand in for a missing date: before every real day, and after.
+ALWAYS, NEVER = -(10**6), 10**6
+
+
+def day_numbers(dates: ArrayLike | date, missing: int = NEVER) -> np.ndarray:
+    """Dates as days since 1970."""
+    days = np.asarray(dates).astype("datetime64[D]")
+    return np.where(np.isnat(days), missing, days.astype(np.int64)).astype(np.int32)
 
 
 def order_terms(terms: pd.DataFrame) -> pd.DataFrame:

@@ -16,11 +16,10 @@ from scorer.progress import step
 from scorer.records.snapshot import read_records
 from scorer.reports.shared import missing_extra
 from scorer.reports.table import Table
-from scorer.scoring.reasons import gather_facts
+from scorer.scoring.facts import gather_facts
 from scorer.store.connection import Connection
 from scorer.store.versions import load_model
-from scorer.targets import Examples, Target, open_target
-from scorer.targets.examples import OPEN
+from scorer.targets import Target, open_target
 from scorer.terminal import say
 from training.analysis.attribution import METHODS, Attribution
 from training.families import steps_wanted
@@ -101,7 +100,11 @@ def attribute_student(connection: Connection, student_id: str, method: str) -> S
         target = open_target(
             read_records(connection, config), config, score.as_of if score.term_code else None
         )
-        example = _example_of(target, score.checkpoint, student_id, score.term_code)
+        example = target.example_of(student_id, score.checkpoint, score.term_code)
+        if not len(example):
+            raise ScorerError(
+                "The record has changed since it was scored: what was scored is no longer loaded."
+            )
         frame = example.inputs(steps_wanted(model.recipe.family)).frame
         background = background_frame(target, score.checkpoint, model)
         attribution = METHODS[method](model, frame, background)
@@ -119,16 +122,3 @@ def background_frame(target: Target, checkpoint: str, model: Model) -> pd.DataFr
         )
     rows = np.sort(np.random.default_rng(0).permutation(len(labelled))[:BACKGROUND_EXAMPLES])
     return labelled.take(rows).inputs(steps_wanted(model.recipe.family)).frame
-
-
-def _example_of(target: Target, checkpoint: str, student_id: str, term_code: str | None) -> Examples:
-    """Found by key, since the student may have stopped being current since the run."""
-    records = target.records
-    student = np.flatnonzero(records.students["student_id"] == student_id)
-    enrolment = None
-    if term_code is not None:
-        term = np.flatnonzero(records.terms["term_code"] == term_code)
-        enrolment = np.flatnonzero(np.isin(records.enrolment_keys, records.keys(student, term)))
-    if not len(student if enrolment is None else enrolment):
-        raise ScorerError("The record has changed since it was scored: what was scored is no longer loaded.")
-    return Examples(records, target.config, checkpoint, student, np.array([OPEN]), enrolment)

@@ -1,6 +1,6 @@
 """Past dates to replay: what could be trained on then, who was scored, and what became of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -9,8 +9,7 @@ import pandas as pd
 from scorer.config import Config
 from scorer.errors import ScorerError
 from scorer.records.snapshot import Records
-from scorer.targets import Examples, Target, open_target
-from scorer.targets.examples import OPEN
+from scorer.targets import Examples, open_target
 from scorer.targets.training import TrainingExamples, training_examples
 from training.data import Dataset
 from training.errors import TooLittleData
@@ -75,13 +74,5 @@ def past_dates(records: Records, config: Config, checkpoint: str, count: int) ->
 def split_on(records: Records, config: Config, day: date) -> Split:
     then = open_target(records, config, day)
     [(checkpoint, current)] = then.current.items()
-    scored = with_hindsight(current, open_target(records, config))
+    scored = open_target(records, config).relabelled(current)
     return Split(day, str(then.term_code), checkpoint, training_examples(then, checkpoint), scored)
-
-
-def with_hindsight(examples: Examples, later: Target) -> Examples:
-    """These examples with the labels that the later target give them. Both come from the same records."""
-    known = later.examples(examples.checkpoint)
-    keys, wanted = (each.records.keys(each.students, np.asarray(each.terms)) for each in (known, examples))
-    labels = pd.Series(known.labels, keys).reindex(wanted, fill_value=OPEN)
-    return replace(examples, labels=labels.to_numpy())

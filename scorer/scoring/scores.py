@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from scorer.progress import step
 from scorer.scoring.champions import Champion
-from scorer.scoring.reasons import gather_facts, shown
+from scorer.scoring.facts import gather_facts, shown
+from scorer.scoring.reasons import PAST_EXAMPLES, Reasoner
 from scorer.scoring.shards import Shard, score_shard
 from scorer.store import scores as stored
 from scorer.store.runs import Run
@@ -62,6 +63,10 @@ class _Plan:
         self.frame = champion.frame_of(examples)
         self.wordings, self.facts = gather_facts(examples, self.frame, champion.model)
         self.programmes = programmes_of(examples)
+        codes = pa.array(target.records.terms["term_code"], pa.string())
+        self.term_codes = (
+            pa.nulls(len(examples), codes.type) if examples.terms is None else codes.take(examples.terms)
+        )
         self.hashes = self._hash_inputs()
         place = held.index.get_indexer(examples.student_ids)
         same = place >= 0
@@ -100,10 +105,13 @@ class _Plan:
         return ScoredCohort(self.champion, self.examples, self.frame, self.risk, len(self.changed))
 
     def _shards(self) -> Iterator[Shard]:
-        run = self.run
+        if not len(self.changed):
+            return
+        run, model = self.run, self.champion.model
+        past = self.target.examples(self.examples.checkpoint).labelled().sample(PAST_EXAMPLES)
+        reasoner = Reasoner.learn(past, self.champion.frame_of(past), model)
         last_id = stored.last_prediction_id(run.connection)
         shared = {
-            "term_code": pa.scalar(self.target.term_code, pa.string()),
             "target": self.target.name,
             "checkpoint": self.examples.checkpoint,
             "model_version": self.champion.model_version,
@@ -114,14 +122,13 @@ class _Plan:
             keys = {
                 "prediction_id": last_id + start + 1 + np.arange(len(rows)),
                 "student_id": pa.array(self.examples.student_ids.take(rows)),
+                "term_code": self.term_codes.take(rows),
                 "inputs_hash": self.hashes[rows],
                 "programme": self.programmes.take(rows),
                 **{name: pa.repeat(value, len(rows)) for name, value in shared.items()},
             }
             frames = self.frame.take(rows), self.facts.take(rows)
-            yield Shard(
-                self.champion.model, self.wordings, self.target.config.list.reasons, pa.table(keys), *frames
-            )
+            yield Shard(model, reasoner, self.target.config.list.reasons, pa.table(keys), *frames)
 
 
 def programmes_of(examples: Examples) -> pa.Array:

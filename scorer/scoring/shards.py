@@ -8,11 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from scorer.scoring.reasons import Wording
+from scorer.scoring.reasons import Reasoner, Reasons
 from training.model import Model
 
-# A column that raises the log-odds by less than this is no reason.
-SMALLEST_EFFECT = 0.001
 # Rounding thirteen contributions to this many places keeps their sum within 1e-5.
 DECIMALS = 6
 
@@ -20,7 +18,7 @@ DECIMALS = 6
 @dataclass(frozen=True)
 class Shard:
     model: Model
-    wordings: list[Wording]
+    reasoner: Reasoner
     most_reasons: int
     # prediction_id, and the other columns of `predictions` that need no model.
     keys: pa.Table
@@ -31,7 +29,7 @@ class Shard:
 def score_shard(shard: Shard) -> dict[str, pa.Table]:
     """The rows for each table, parents first."""
     model, ids = shard.model, shard.keys["prediction_id"]
-    found = model.explain(shard.frame, [wording.source for wording in shard.wordings])
+    found = model.explain(shard.frame, [wording.source for wording in shard.reasoner.wordings])
     predictions = {
         **dict(zip(shard.keys.column_names, shard.keys.columns, strict=True)),
         "risk": np.ascontiguousarray(found.probabilities[:, 0]),
@@ -41,33 +39,25 @@ def score_shard(shard: Shard) -> dict[str, pa.Table]:
     }
     contributions = {"prediction_id": ids, "log_odds": _matrix_literals(found.contributions.round(DECIMALS))}
     tables = {"predictions": pa.table(predictions), "contributions": pa.table(contributions)}
-    if (found.effects > SMALLEST_EFFECT).any():
-        tables["reasons"] = _reasons(shard, found.effects)
+    if shard.reasoner.wordings:
+        tables["reasons"] = _reason_rows(
+            shard, shard.reasoner.choose(found.effects, shard.facts, shard.most_reasons)
+        )
     return tables
 
 
-def _reasons(shard: Shard, effects: np.ndarray) -> pa.Table:
-    top = np.argsort(-effects, axis=1, kind="stable")[:, : shard.most_reasons]
-    strengths = np.take_along_axis(effects, top, axis=1)
-    raises = strengths > SMALLEST_EFFECT
-    students, sources = np.nonzero(raises)[0], top[raises]
-    texts = [
-        wording.words(shard.facts, students[sources == place]) for place, wording in enumerate(shard.wordings)
-    ]
-    by_source = np.argsort(sources, kind="stable")
-    wordings = _quoted(pa.concat_arrays(texts)).take(np.argsort(by_source))
-
-    counts = raises.sum(axis=1)
-    lengths = counts[counts > 0]
-    features = _quoted(pa.array([wording.feature for wording in shard.wordings]))
-    branches = _quoted(pa.array([wording.branch for wording in shard.wordings]))
+def _reason_rows(shard: Shard, reasons: Reasons) -> pa.Table:
+    counts = np.bincount(reasons.students, minlength=len(shard.keys))
+    lengths, wordings = counts[counts > 0], shard.reasoner.wordings
+    features = _quoted(pa.array([wording.feature for wording in wordings]))
+    branches = _quoted(pa.array([wording.branch for wording in wordings]))
     return pa.table(
         {
             "prediction_id": shard.keys["prediction_id"].filter(counts > 0),
-            "features": _literals(features.take(sources), lengths),
-            "branches": _literals(branches.take(sources), lengths),
-            "wordings": _literals(wordings, lengths),
-            "log_odds": _literals(pa.array(strengths[raises].round(DECIMALS)), lengths),
+            "features": _literals(features.take(reasons.sources), lengths),
+            "branches": _literals(branches.take(reasons.sources), lengths),
+            "wordings": _literals(_quoted(reasons.words), lengths),
+            "log_odds": _literals(pa.array(reasons.effects.round(DECIMALS)), lengths),
         }
     )
 

@@ -72,6 +72,12 @@ def read_advisers(connection: Connection) -> pd.Series:
     return rows.to_pandas().set_index("student_id")["adviser"]
 
 
+def write_actions(connection: Connection, actions: Mapping[str, str]) -> None:
+    """Replaces the next step that goes with each reason."""
+    connection.execute(query("lists.clear_actions"))
+    connection.execute(query("lists.add_actions"), [list(actions), list(actions.values())])
+
+
 def write_bands(run: Run, floors: Iterable[tuple[str, float]]) -> None:
     """Stores each band with its lowest risk, from the highest band down."""
     rows = [(run.run_id, position, *floor) for position, floor in enumerate(floors, 1)]

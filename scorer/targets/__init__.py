@@ -10,7 +10,9 @@ from scorer.config import Config
 from scorer.config.target import MAIN
 from scorer.errors import DateRefused
 from scorer.records.snapshot import Records
+from scorer.targets.courses import CoursesTarget
 from scorer.targets.examples import Examples
+from scorer.targets.graduation import GraduationTarget
 from scorer.targets.label_checks import find_incomplete_terms
 from scorer.targets.persistence import PersistenceTarget
 from scorer.targets.recorded import RecordedTarget
@@ -18,7 +20,12 @@ from scorer.targets.target import Checkpoint, Target
 
 __all__ = ["Checkpoint", "Examples", "Target", "check_as_of", "open_target"]
 
-KINDS: dict[str, type[Target]] = {"recorded": RecordedTarget, "persistence": PersistenceTarget}
+KINDS: dict[str, type[Target]] = {
+    "recorded": RecordedTarget,
+    "persistence": PersistenceTarget,
+    "courses": CoursesTarget,
+    "graduation": GraduationTarget,
+}
 
 
 def open_target(records: Records, config: Config, as_of: date | None = None, name: str = MAIN) -> Target:
@@ -30,7 +37,8 @@ def open_target(records: Records, config: Config, as_of: date | None = None, nam
         records = records.cut(config, day, tonight=day == today)
     unchecked = KINDS[config.target.kind](records, config, day, name)
     withheld, findings = find_incomplete_terms(unchecked)
-    return replace(unchecked, withheld=withheld, findings=tuple(findings))
+    silent = unchecked.dated.silent_feeds() if unchecked.dated and name == MAIN else []
+    return replace(unchecked, withheld=withheld, findings=(*findings, *silent))
 
 
 def check_as_of(config: Config, as_of: date | None) -> None:

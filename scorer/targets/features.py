@@ -8,6 +8,7 @@ import pandas as pd
 
 from scorer.config.target import CalendarSettings
 from scorer.errors import ScorerError
+from scorer.targets.dated import Dated
 from scorer.targets.history import History
 from training.data import Feature, FeatureKind
 
@@ -34,12 +35,17 @@ def mean_name(name: str) -> str:
     return f"{name} [mean]"
 
 
+def minimum_name(name: str) -> str:
+    return f"{name} [minimum]"
+
+
 def history_name(name: str) -> str:
     """Bracketed, since an institution may have its own column called `season`."""
     return f"[{name}]"
 
 
-def build_inputs(history: History, steps: int, kept_out: Collection[str]) -> Inputs:
+def build_inputs(history: History, dated: Dated | None, steps: int, kept_out: Collection[str]) -> Inputs:
+    """Every feature of these examples, but for those of the columns that are `kept_out`."""
     config = history.config
     allowed = [name for name in config.inputs(history.checkpoint) if name not in kept_out]
     derived = [name for name, rule in config.derived.items() if set(rule.operands) <= set(allowed)]
@@ -47,6 +53,8 @@ def build_inputs(history: History, steps: int, kept_out: Collection[str]) -> Inp
     if isinstance(config.target, CalendarSettings):
         programme = config.list.programme if config.list.programme in allowed else None
         built += _of_attendance(history, config.target.history_branch, programme)
+    if dated:
+        built += dated.features(history)
     if not built:
         raise ScorerError(
             f"No input column is known at checkpoint {history.checkpoint!r}. "
@@ -76,7 +84,7 @@ def _of_column(history: History, name: str, steps: int) -> Built:
         # The term before an autumn is often a summer, which says little about a full load.
         f"{name} [last required term]": history.in_step(name, history.last_required),
         f"{name} [change]": history.at(name, first) - history.at(name, first + 1),
-        f"{name} [minimum]": lowest,
+        minimum_name(name): lowest,
         mean_name(name): total / np.where(count > 0, count, np.nan),
     }
     for summary, values in summaries.items():
@@ -90,8 +98,7 @@ def _of_attendance(history: History, branch: str, programme: str | None) -> Buil
     calendar = history.records.terms
     required = calendar["required"].to_numpy()
     required_before = np.cumsum(required) - required
-    term_of = history.records.enrolments["term"].to_numpy()
-    now = term_of[history.enrolments]
+    term_of, now = history.records.enrolments["term"].to_numpy(), history.terms
     attended, optional, first = np.zeros(len(history)), np.zeros(len(history)), now.copy()
     previous = np.full(len(history), -1)
     for back, step in enumerate(history.steps):

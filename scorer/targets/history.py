@@ -38,6 +38,11 @@ class History:
         return len(self.students)
 
     @cached_property
+    def terms(self) -> np.ndarray:
+        """With a calendar, the position of each example's own term."""
+        return self.records.enrolments["term"].to_numpy()[self.enrolments]
+
+    @cached_property
     def steps(self) -> list[Step]:
         """Step 0 is the example's own term."""
         if self.enrolments is None or self.days is None:

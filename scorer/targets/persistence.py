@@ -3,11 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from scorer.config.target import PersistenceSettings
 from scorer.records.calendar import horizon_terms
-from scorer.targets.by_term import CalendarTarget
+from scorer.targets.by_term import CalendarTarget, any_within
 from scorer.targets.examples import EXCLUDED, NOT_LOADED, OPEN, TRANSFERRED, WITHHELD
 
 DROPOUT, ENROLLED, GRADUATE = range(3)
@@ -46,14 +45,10 @@ class PersistenceTarget(CalendarTarget):
         rows = rows[matured]
         first = records.enrolment_keys[rows]
         last = records.keys(self._students[rows], horizons[self._terms[rows]])
-        labels[matured[_any_within(records.enrolment_keys, last, last)]] = ENROLLED
-        known = records.outcomes[records.outcomes["known_on"] <= pd.Timestamp(self.as_of)]
+        labels[matured[any_within(records.enrolment_keys, last, last)]] = ENROLLED
         # Later kinds overrule earlier ones.
         for kind, label in (("award", GRADUATE), ("transfer", TRANSFERRED), ("excluded", EXCLUDED)):
-            outcomes = known[known["kind"] == kind]
-            if len(outcomes):
-                keys = records.keys(outcomes["student"].to_numpy(), outcomes["term"].to_numpy())
-                labels[matured[_any_within(keys, first, last)]] = label
+            labels[matured[self._outcome_within(kind, first, last)]] = label
         return labels
 
     def _term_verdicts(self, horizons: np.ndarray) -> np.ndarray:
@@ -64,13 +59,8 @@ class PersistenceTarget(CalendarTarget):
             [
                 ~self.matured,
                 self.records.enrolments_per_term[horizons] == 0,
-                _any_within(withheld, np.arange(len(terms)), horizons),
+                any_within(withheld, np.arange(len(terms)), horizons),
             ],
             [OPEN, NOT_LOADED, WITHHELD],
             DROPOUT,
         ).astype(np.int8)
-
-
-def _any_within(ordered: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """For each range, whether one of the ordered values lies in it, ends included."""
-    return np.searchsorted(ordered, first, side="left") < np.searchsorted(ordered, last, side="right")

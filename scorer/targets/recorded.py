@@ -56,8 +56,10 @@ class RecordedTarget(Target):
 
     @cached_property
     def _labels(self) -> np.ndarray:
-        codes, outcomes = pd.factorize(self.records.students["outcome"])
-        return np.array([*map(self._label, outcomes), OPEN], dtype=np.int8)[codes]
+        # The main target's column is stored apart. Another target may read any column that is no input.
+        cells = self.records.student_values.get(self.settings.column, self.records.students["outcome"])
+        codes, outcomes = pd.factorize(cells)
+        return np.array([*(self._label(_spelt(outcome)) for outcome in outcomes), OPEN], dtype=np.int8)[codes]
 
     def _label(self, outcome: str) -> int:
         settings = self.settings
@@ -70,3 +72,7 @@ class RecordedTarget(Target):
                 f"A stored value of {settings.column!r} fits none of target.classes. "
                 "Add its class to the config, or load the students again."
             ) from None
+
+
+def _spelt(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else f"{cell:g}"

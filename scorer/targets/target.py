@@ -14,7 +14,8 @@ from scorer.config.target import MAIN
 from scorer.errors import ScorerError
 from scorer.findings import Finding
 from scorer.records.snapshot import Records
-from scorer.targets.examples import Examples
+from scorer.targets.dated import Dated
+from scorer.targets.examples import OPEN, Examples
 from training.folds import FEWEST_STUDENTS
 
 
@@ -51,7 +52,7 @@ class Target(ABC):
 
     @property
     def checkpoint_names(self) -> tuple[str, ...]:
-        """The checkpoints that these records have, in order."""
+        """The checkpoints that these records have, in order. `in_term` needs dated records."""
         return self.config.target.checkpoint_names
 
     def examples(self, checkpoint: str) -> Examples:
@@ -95,9 +96,23 @@ class Target(ABC):
         return (self.label_terms >= 0) & (settled_on <= np.datetime64(self.as_of))
 
     @property
-    def between_terms(self) -> pd.Series:
-        """Ids of the students who are enrolled only in an optional term since, and so are not scored."""
-        return self.records.students["student_id"][:0]
+    def not_scored(self) -> dict[str, pd.Series]:
+        """The ids of students who are enrolled and yet not current, by the reason that staff are given."""
+        return {}
+
+    @property
+    def dated(self) -> Dated | None:
+        """What the dated records tell, where there are any."""
+        return None
+
+    def relabelled(self, examples: Examples) -> Examples:
+        """Examples that an earlier date gave from the same records, with the labels that are known now."""
+        return examples
+
+    def example_of(self, student_id: str, checkpoint: str, term_code: str | None) -> Examples:
+        """The student as they were scored, even if they have left since. Empty if they are not loaded."""
+        student = np.flatnonzero(self.records.students["student_id"] == student_id)
+        return Examples(self.records, self.config, checkpoint, student, np.full(len(student), OPEN))
 
     def days_of(self, checkpoint: str) -> np.ndarray:
         """For each term, the first day of this checkpoint."""

@@ -13,6 +13,12 @@ SELECT student_id, adviser FROM scorer.advisers;
 -- name: clear_unscored
 DELETE FROM scorer.unscored;
 
+-- name: clear_actions
+DELETE FROM scorer.actions;
+
+-- name: add_actions
+INSERT INTO scorer.actions (feature, action) SELECT * FROM unnest(%s::text[], %s::text[]);
+
 -- name: add_band
 INSERT INTO scorer.bands (run_id, position, band, lowest_risk) VALUES (%s, %s, %s, %s);
 

@@ -115,7 +115,7 @@ SELECT
     reason,
     contribution,
     run_id,
-    (SELECT columns FROM scorer.published_settings) -> feature ->> 'action' AS action
+    (SELECT action FROM scorer.actions WHERE actions.feature = parts.feature)
 FROM scorer.remaining_scores AS scores
 JOIN scorer.reasons USING (prediction_id)
 CROSS JOIN unnest(branches, features, wordings, log_odds)
@@ -129,7 +129,7 @@ CALL scorer.describe(
         "position": "1 for the strongest.",
         "feature": "The column that the fact comes from.",
         "reason": "The fact, in words.",
-        "contribution": "How far the log-odds would fall if the column had its typical value.",
+        "contribution": "How far this raises the log-odds above the average student''s, with the columns that tell the same story.",
         "action": "The next step that the college suggests for this reason."
     }'
 );

@@ -15,7 +15,7 @@ from scorer.demo.files import find_files
 from scorer.nightly import nightly_run
 from scorer.records.snapshot import read_records
 from scorer.reports.attribution import background_frame
-from scorer.scoring.reasons import gather_facts
+from scorer.scoring.facts import gather_facts
 from scorer.store.connection import URL_VARIABLE, connect
 from scorer.store.versions import load_model
 from scorer.targets import open_target

@@ -195,6 +195,11 @@ listings = sa.Table(
     sa.Index("listings_rank_idx", "rank", postgresql_where="last_run IS NULL"),
 )
 
+# The next step that goes with each reason, in the published run.
+actions = sa.Table(
+    "actions", metadata, required("feature", sa.Text, primary_key=True), required("action", sa.Text)
+)
+
 # A student is in the first band whose `lowest_risk` they reach. The last band's is 0.
 bands = sa.Table(
     "bands",

@@ -7,6 +7,7 @@ import pytest
 from scorer.errors import ScorerError
 from scorer.records.calendar import order_terms
 from scorer.targets import open_target
+from scorer.targets.by_term import BETWEEN_TERMS
 from scorer.targets.examples import NOT_LOADED, OPEN, WITHHELD
 from tests.histories import Enrolment, Outcome, Story, Term
 
@@ -37,7 +38,10 @@ def test_skipping_summer_is_no_dropout():
 def test_a_summer_entrant_is_first_scored_in_the_next_required_term():
     attendance = {"old": [SPRING, NEXT_AUTUMN], "new": [SUMMER, NEXT_AUTUMN]}
     july, september = (cohorts_of(attendance, day) for day in (date(2024, 7, 1), date(2024, 9, 15)))
-    assert (list(july.current["term_end"].student_ids), list(july.between_terms)) == (["old"], ["new"])
+    assert (list(july.current["term_end"].student_ids), list(july.not_scored[BETWEEN_TERMS])) == (
+        ["old"],
+        ["new"],
+    )
     assert list(september.current["term_start"].student_ids) == ["new", "old"]
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from scorer.errors import ScorerError
 from scorer.targets import open_target
+from scorer.targets.by_term import BETWEEN_TERMS
 from tests.histories import days, stories
 
 seeded = settings(max_examples=50, derandomize=True, deadline=None, database=None)
@@ -56,7 +57,7 @@ def test_current_students_follow_the_rules(story, day):
     target = open_target(story.records(), story.config, day)
     since = {row.student for row in story.enrolments if term.starts_on < row.term.starts_on <= day}
     waiting = [student for student in since - {*story.students_in(term)} if not story.has_left(student, day)]
-    assert list(target.between_terms) == sorted(waiting)
+    assert list(target.not_scored[BETWEEN_TERMS]) == sorted(waiting)
     if not expected:
         with pytest.raises(ScorerError, match=f"erm {term.code}"):
             _ = target.current

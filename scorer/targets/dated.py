@@ -1,0 +1,247 @@
+"""The features that come from dated records, and the words that a reason has for each group of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from scorer.config.target import IN_TERM
+from scorer.findings import Finding
+from scorer.records.calendar import ALWAYS, NEVER, day_numbers, horizon_terms
+from scorer.records.feeds import in_progress
+from scorer.records.snapshot import Records
+from scorer.targets.history import History
+from scorer.targets.in_term import activity, coursework, snapshots
+from scorer.targets.in_term.courses import Timetables
+from training.data import Feature
+
+ACTIVITY_BRANCH, COURSEWORK_BRANCH = "activity", "coursework"
+# The sources. One gives a student one reason at most, and the first is never a reason.
+TIME, ACTIVITY, HANDING_IN, MARKS = "[day of term]", "[activity]", "[missed work]", "[marks]"
+LOAD, DROPS, PASS_RATE, EARLIER = (
+    "[course load]",
+    "[dropped courses]",
+    "[course pass rate]",
+    "[earlier courses]",
+)
+REGISTRATION = "[registration]"
+# The next step that goes with each reason.
+ACTIONS = {
+    ACTIVITY: "Ask whether they can get into the course, and what is keeping them away",
+    HANDING_IN: "Agree on a plan for the missing work with the course's teacher",
+    MARKS: "Offer tutoring or study support",
+    DROPS: "Go through their plan of study",
+    PASS_RATE: "Point them to the course's extra help",
+    EARLIER: "Go through their plan of study",
+    REGISTRATION: "Ask what stands in the way of registering",
+}
+COURSE_SOURCES = {
+    "courses held": LOAD,
+    "credits held": LOAD,
+    "day of the last add": LOAD,
+    "courses dropped": DROPS,
+    "lowest pass rate": PASS_RATE,
+    "mean pass rate": PASS_RATE,
+    "earlier courses not passed": EARLIER,
+    "share of earlier courses not passed": EARLIER,
+}
+# Not having registered means something only once this share of the term's students has.
+MOST = 0.5
+# An activity feed is thought to have stopped after this many days without a row.
+SILENT_DAYS = 5
+
+
+@dataclass(frozen=True)
+class Dated:
+    """The dated records as one target reads them on one day."""
+
+    records: Records
+    as_of: date
+    # Whether each term has labels. Features that none of those has are left out.
+    labelled: np.ndarray
+    # The branch of the features that come from courses and registrations.
+    branch: str
+    # Whether the labels are the results of courses.
+    about_courses: bool
+    _seats: dict[int, pd.DataFrame] = field(default_factory=dict, repr=False)
+
+    @property
+    def today(self) -> int:
+        """The number of `as_of`."""
+        return int(day_numbers(self.as_of))
+
+    @cached_property
+    def terms(self) -> np.ndarray:
+        """Whether each term has dated records from before today."""
+        records, courses = self.records, self.records.courses
+        dated = np.zeros(len(records.terms), bool)
+        dated[courses["term"][(courses["added"] > ALWAYS) | (courses["dropped"] < NEVER)]] = True
+        dated[records.registrations["term"]] = True
+        finished = day_numbers(records.terms["results_on"]) <= self.today
+        for term in records.feeds.stamps:
+            dated[term] |= finished[term]
+        for term in self.terms_in_progress:
+            feed = records.feeds.read[term]
+            dated[term] |= (feed.activity["day"] < self.today).any()
+            dated[term] |= coursework.last_news(feed, self.today) > ALWAYS
+        return dated
+
+    @cached_property
+    def has_registrations(self) -> bool:
+        """Whether, after some term with labels, most students registered for the next before it began."""
+        terms, registered = self.records.terms, self.records.registrations
+        early = registered["day"].to_numpy() < day_numbers(terms["starts_on"])[registered["term"]]
+        counts = np.bincount(registered["term"][early], minlength=len(terms))
+        following = horizon_terms(terms, 1)
+        return bool((self.labelled & (following >= 0) & (counts[following] > 0)).any())
+
+    def features(self, history: History) -> Iterator[tuple[Feature, np.ndarray]]:
+        """Each feature that this checkpoint has, with its values for these examples."""
+        days, terms = day_numbers(history.days), history.terms
+        if self.has_registrations:
+            share, registered = self._registration(history)
+            yield _feature("not registered", self.branch, REGISTRATION), np.where(registered, 0, share)
+            yield _feature("share registered", self.branch, TIME), share
+        if self._labelled_with_courses:
+            for name, values in Timetables(self.records, history.students, days).measures().items():
+                yield _feature(name, self.branch, COURSE_SOURCES[name]), values
+        if history.checkpoint != IN_TERM:
+            return
+        starts, ends = (day_numbers(self.records.terms[name])[terms] for name in ("starts_on", "results_on"))
+        yield _feature("share of term gone", self.branch, TIME), (days - starts) / (ends - starts)
+        rows = self._rows(history.students, terms, days)
+        for place, feature in self._measured.items():
+            yield feature, rows[:, place]
+
+    def words(self, history: History) -> dict[str, pd.Series]:
+        """For each source that can be a reason, each example's bad news, or NaN. For current students."""
+        timetables = Timetables(self.records, history.students, day_numbers(history.days))
+        told = {}
+        if self.has_registrations:
+            share, registered = self._registration(history)
+            percent = pd.Series((100 * share).round().astype(int)).astype("str")
+            told[REGISTRATION] = ("has not registered for next term; " + percent + "% have")[
+                ~registered & (share > 0)
+            ]
+        if self._labelled_with_courses:
+            told |= {DROPS: timetables.word_drops(), PASS_RATE: timetables.word_pass_rates()}
+            told[EARLIER] = timetables.word_earlier()
+        told = {source: words.reindex(range(len(history))) for source, words in told.items()}
+        if history.checkpoint == IN_TERM and len(seats := self.seats_on(self.today)):
+            seats = seats[seats["student"].isin(history.students)]
+            known = seats[~seats["student"].isin(snapshots.without_account(seats))]
+            by_student: dict[str, tuple[Callable[[pd.DataFrame], pd.Series], pd.DataFrame]] = {
+                ACTIVITY: (activity.word_activity, known),
+                HANDING_IN: (coursework.word_handing_in, seats),
+                MARKS: (coursework.word_marks, seats),
+            }
+            for source, (word, among) in by_student.items():
+                told[source] = word(among).reindex(history.students).reset_index(drop=True)
+        return {source: words.astype("str") for source, words in told.items()}
+
+    def seats_on(self, day: int) -> pd.DataFrame:
+        """The seats that are held on a day, with their measures."""
+        if day not in self._seats:
+            [self._seats[day]] = snapshots.seats_on(self.records, [day])
+        return self._seats[day]
+
+    def silent_feeds(self) -> list[Finding]:
+        """A finding where the terms in progress have had no activity for days, though they or others had."""
+        feeds, terms = self.records.feeds, self.records.terms
+        current = in_progress(terms, [self.today])
+        days = [feeds.read[term].activity["day"].to_numpy() for term in self.terms_in_progress]
+        last = max((int(each[each < self.today].max(initial=ALWAYS)) for each in days), default=ALWAYS)
+        required = current[terms["required"].to_numpy()[current]]
+        if not len(required) or (last == ALWAYS and not self._expects_activity(int(required[-1]))):
+            return []
+        start = int(day_numbers(terms["starts_on"])[required[-1]])
+        silent = self.today - 1 - max(last, start - 1)
+        if silent < SILENT_DAYS:
+            return []
+        since = f"since {np.datetime64(last, 'D')}" if last > ALWAYS else "for this term"
+        effect = "as they were then" if last > ALWAYS and silent <= activity.LONGEST_SILENCE else "without it"
+        message = (
+            f"No activity is loaded {since}, so students are scored {effect}, and nobody is listed for the "
+            "silence. Unless this is a holiday, check the feed from the learning platform."
+        )
+        return [Finding("silent_feed", "activity", message)]
+
+    def _expects_activity(self, term: int) -> bool:
+        earlier = np.flatnonzero(self.records.terms["required"][:term])[-1:]
+        return any(self._filled(int(each))[: len(snapshots.ACTIVITY)].any() for each in earlier)
+
+    @cached_property
+    def terms_in_progress(self) -> list[int]:
+        """Those of the terms in progress that have a feed."""
+        return [
+            term for term in in_progress(self.records.terms, [self.today]) if term in self.records.feeds.terms
+        ]
+
+    @cached_property
+    def _labelled_with_courses(self) -> bool:
+        """Unless they are the labels, course rows with no dated records serve only the config's rollups."""
+        wanted = self.about_courses or (self.terms & self.labelled).any()
+        return bool(wanted and self.labelled[self.records.courses["term"]].any())
+
+    @cached_property
+    def _measured(self) -> dict[int, Feature]:
+        """The features of activity and coursework that some term with labels has, by place in a row."""
+        sources = dict.fromkeys(snapshots.ACTIVITY, ACTIVITY) | dict.fromkeys(
+            coursework.HANDING_IN, HANDING_IN
+        )
+        sources |= dict.fromkeys(coursework.MARKS, MARKS)
+        sources |= dict.fromkeys([*activity.CONTEXT, *coursework.CONTEXT], TIME)
+        filled = np.any([self._filled(term) for term in np.flatnonzero(self.labelled).tolist()], axis=0)
+        return {
+            place: _feature(
+                name, ACTIVITY_BRANCH if name in snapshots.ACTIVITY else COURSEWORK_BRANCH, sources[name]
+            )
+            for place, name in enumerate([*snapshots.ACTIVITY, *snapshots.COURSEWORK])
+            if filled[place]
+        }
+
+    def _filled(self, term: int) -> np.ndarray:
+        """Whether a term, if it is finished, has each measure for anybody."""
+        if term not in self.records.feeds.stamps or self.records.terms.at[term, "results_on"] > pd.Timestamp(
+            self.as_of
+        ):
+            return np.zeros(snapshots.WIDTH, bool)
+        return ~np.isnan(snapshots.of_term(self.records, term)).all(axis=(0, 1))
+
+    def _rows(self, students: np.ndarray, terms: np.ndarray, days: np.ndarray) -> np.ndarray:
+        rows = np.empty((len(students), snapshots.WIDTH), np.float32)
+        finished = day_numbers(self.records.terms["results_on"])[terms] <= self.today
+        for term in np.unique(terms[finished]).tolist():
+            own = terms == term
+            rows[own] = snapshots.past_rows(self.records, term, students[own], days[own])
+        for day in np.unique(days[~finished]).tolist():
+            own = ~finished & (days == day)
+            rows[own] = snapshots.sum_up(self.seats_on(day), students[own])
+        return rows
+
+    def _registration(self, history: History) -> tuple[np.ndarray, np.ndarray]:
+        """The share of each example's term who had registered again (0 until most had), and if it had."""
+        records, days = self.records, day_numbers(history.days)
+        terms = records.enrolments["term"].to_numpy()
+        following = horizon_terms(records.terms, 1)[terms]
+        dated = records.registrations
+        keys = np.append(records.keys(dated["student"], dated["term"]), np.iinfo(np.int64).max)
+        wanted = records.keys(records.enrolments["student"].to_numpy(), following)
+        rows = np.searchsorted(keys, wanted)
+        registered_on = np.where(
+            (following >= 0) & (keys[rows] == wanted), np.append(dated["day"], 0)[rows], NEVER
+        )
+        # One sorted list serves all terms, with each term's days in a range of their own.
+        span = 2 * np.int64(NEVER)
+        in_order = np.sort(terms * span + registered_on)
+        own = history.terms * span
+        before = np.searchsorted(in_order, own + days) - np.searchsorted(in_order, own + ALWAYS, side="right")
+        share = before / records.enrolments_per_term[history.terms]
+        return np.where(share >= MOST, share, 0), registered_on[history.enrolments] < days
+
+
+def _feature(name: str, branch: str, source: str) -> Feature:
+    return Feature(f"[{name}]", "number", branch, source)

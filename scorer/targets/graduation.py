@@ -1,0 +1,90 @@
+"""Examples and labels from how long students take to an award."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from scorer.config.target import GraduationSettings
+from scorer.targets.by_term import CalendarTarget, any_within
+from scorer.targets.examples import ENTRY_UNKNOWN, EXCLUDED, OPEN, TRANSFERRED, WITHHELD
+
+NOT_GRADUATED, GRADUATED = range(2)
+# A first term with this many times the usual intake also holds students who entered before the records.
+CROWDED = 1.5
+
+
+class GraduationTarget(CalendarTarget):
+    """At risk means no award within `within` required terms, counting the one of first enrolling.
+
+    A whole intake gets its labels on one day. Early graduates would otherwise be the only recent examples.
+    """
+
+    labels_rest_on = frozenset({"outcomes"})
+
+    @property
+    def within(self) -> int:
+        """How many required terms a student has."""
+        assert isinstance(self.config.target, GraduationSettings)
+        return self.config.target.within
+
+    @property
+    def meaning(self) -> str:
+        return f"not graduating within {self.within} main term{'s' * (self.within > 1)} of first enrolling"
+
+    @cached_property
+    def label_terms(self) -> np.ndarray:
+        """For each term, the last term of the students who enter in it."""
+        required = np.flatnonzero(self.records.terms["required"])
+        last = np.searchsorted(required, np.arange(len(self.records.terms))) + self.within - 1
+        return np.append(required, -1)[last.clip(max=len(required))]
+
+    @cached_property
+    def not_scored(self) -> dict[str, pd.Series]:
+        rows = self._enrolled_now[~self._dropped_now]
+        past = rows[~self._asked_about(rows, np.empty(0))]
+        reason = f"Has been here for longer than the {self.within} terms that the target asks about"
+        return super().not_scored | self._staying({reason: self._students[past]})
+
+    def _asked_about(self, rows: np.ndarray, days: np.ndarray) -> np.ndarray:
+        last = self.label_terms[self._entry[rows]]
+        return (last < 0) | (self._terms[rows] <= last)
+
+    def _labels(self, rows: np.ndarray, days: np.ndarray) -> np.ndarray:
+        records, entry = self.records, self._entry[rows]
+        last = self.label_terms[entry]
+        window = [records.keys(self._students[rows], terms) for terms in (entry, last)]
+        withheld = np.flatnonzero(records.terms["term_code"].isin(self.withheld))
+        verdicts = [
+            (~self.matured[entry], OPEN),
+            (entry <= self._last_unknown_entry, ENTRY_UNKNOWN),
+            (any_within(withheld, entry, last), WITHHELD),
+            (self._outcome_within("award", *window), GRADUATED),
+            (self._outcome_within("excluded", *window), EXCLUDED),
+            (self._outcome_within("transfer", *window), TRANSFERRED),
+        ]
+        return np.select(*map(list, zip(*verdicts, strict=True)), NOT_GRADUATED).astype(np.int8)
+
+    def _periods(self, rows: np.ndarray) -> np.ndarray:
+        # The latest terms with labels hold only final-year students, so recency goes by intake.
+        return np.cumsum(self.records.terms["required"].to_numpy())[self._entry[rows]]
+
+    @cached_property
+    def _entry(self) -> np.ndarray:
+        """For each enrolment, its student's first term."""
+        return self._terms[np.searchsorted(self._students, self._students)]
+
+    @cached_property
+    def _last_unknown_entry(self) -> int:
+        """The first required term with students, if the records begin among earlier intakes. Else -1."""
+        terms = self.records.terms
+        entrants = np.bincount(self._terms[self._entry == self._terms], minlength=len(terms))
+        loaded = np.flatnonzero(terms["required"] & (self.records.enrolments_per_term > 0))
+        later = loaded[1:][terms["season"].to_numpy()[loaded[1:]] == terms["season"].to_numpy()[loaded[:1]]][
+            :3
+        ]
+        return (
+            int(loaded[0])
+            if len(later) and entrants[loaded[0]] > CROWDED * np.median(entrants[later])
+            else -1
+        )

@@ -1,0 +1,150 @@
+"""How active each student is in each class, beside their classmates.
+
+Time here is the class's own. Its clock moves on by one for a day of the class's usual activity, by less on a
+quiet day, and not at all on a silent one. So a holiday or a stopped feed is nobody's absence. Amounts count
+only against those of classmates for the same kind and day, so their unit does not matter.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from scorer.records.calendar import ALWAYS
+from scorer.records.feeds import Feed
+
+# Earlier activity fades over this many days of the class's clock.
+SPANS = {"week": 5.0, "month": 20.0, "term": np.inf}
+# A class is tracked once this share of it has been seen, and until it has been silent for so many days.
+LEAST_SEEN, LONGEST_SILENCE = 0.5, 14
+# A student with no activity stands at the logarithm of this, against 0 for the class's mean.
+FLOOR = 0.05
+# A student's measure is the mean over their tracked classes, unless it is named here.
+MEASURES = {
+    **{f"{what} this {span}": "mean" for what in ("amount", "standing", "active days") for span in SPANS},
+    "standing in active days": "mean",
+    "trend": "mean",
+    "days away": "mean",
+    "standing in days away": "mean",
+    "lowest standing": "min",
+    "days away from everything": "min",
+    "class's days so far": "mean",
+    "class's active days": "mean",
+}
+# These describe the class and the time of term, and so are no part of a reason.
+CONTEXT = ("class's days so far", "class's active days")
+LEAST_DAYS_AWAY, LOW_STANDING, SHARP_FALL = 7, 0.4, -0.5
+
+
+def measure_activity(feed: Feed, days: Sequence[int]) -> Iterator[pd.DataFrame]:
+    """A frame for each of these rising days, with a row for each seat, from what happened before the day."""
+    seats, kinds, when, amounts = (feed.activity[name].to_numpy() for name in feed.activity)
+    tally, done = _Tally(feed, int(kinds.max(initial=0)) + 1), 0
+    for day in days:
+        for past in range(when[done], min(day, when[-1] + 1)) if done < len(when) else ():
+            rows = slice(done, done := int(np.searchsorted(when, when.dtype.type(past + 1))))
+            tally.add(past, seats[rows], kinds[rows], amounts[rows])
+        yield tally.on(day)
+
+
+class _Tally:
+    """The running totals of one term's seats."""
+
+    def __init__(self, feed: Feed, kinds: int) -> None:
+        self.feed, self.kinds = feed, kinds
+        seats, classes = len(feed.seats), len(feed.by_class(np.zeros(len(feed.seats))))
+        self.spans = np.array(list(SPANS.values()))[:, None]
+        self.effort, self.active = np.zeros((2, len(SPANS), seats))
+        self.last_day, self.last_time = np.full(seats, ALWAYS), np.zeros(seats)
+        self.joined = feed.seats["joined"].to_numpy()
+        # The rest is for each class.
+        self.clock, self.visits, self.weighted_visits = np.zeros((3, classes))
+        self.elapsed, self.week = np.zeros((len(SPANS), classes)), np.zeros((7, classes))
+        self.heard, self.noted = np.full(classes, ALWAYS), ALWAYS
+
+    def add(self, day: int, seats: np.ndarray, kinds: np.ndarray, amounts: np.ndarray) -> None:
+        classes = self.feed.classes
+        _, alike = np.unique(classes[seats] * self.kinds + kinds, return_inverse=True)
+        usual = np.bincount(alike, amounts) / np.bincount(alike)
+        effort = np.bincount(seats, np.log1p(amounts / usual[alike]), len(classes))
+        active = effort > 0
+        visits = self.feed.by_class(active)
+        self.week[np.arange(max(self.noted + 1, day - 6), day) % 7] = 0
+        self.week[day % 7], self.noted = visits, day
+        # A usual day is the mean of the weeks so far, weighted by their activity: quiet weeks hardly count.
+        self.visits += visits
+        self.weighted_visits += visits * self.week.mean(axis=0)
+        step = (visits * self.visits / self.weighted_visits.clip(1e-9)).clip(max=7)
+        fading = np.exp(-step / self.spans)
+        self.clock += step
+        self.elapsed = self.elapsed * fading + step
+        self.heard[visits > 0] = day
+        fading = fading[:, classes]
+        self.effort = self.effort * fading + effort
+        self.active = self.active * fading + active
+        self.last_day[active] = day
+        # Time before a student joins the class is no absence.
+        fresh = active | (self.joined >= day)
+        self.last_time[fresh] = self.clock[classes[fresh]]
+
+    def on(self, day: int) -> pd.DataFrame:
+        feed, classes, held = self.feed, self.feed.classes, self.feed.held(day)
+        heard = self.heard[classes]
+        tracked = held & (day - heard <= LONGEST_SILENCE + 1)
+        tracked &= feed.class_mean(self.last_day > ALWAYS, held) >= LEAST_SEEN
+        away = self.clock[classes] - self.last_time
+        active = self.active / self.elapsed[:, classes].clip(1)
+        found = {}
+        for span, effort, share in zip(SPANS, self.effort, active, strict=True):
+            found[f"amount this {span}"] = np.log(effort / feed.class_mean(effort, held).clip(1e-9) + FLOOR)
+            found[f"standing this {span}"] = feed.standing(effort, tracked)
+            found[f"active days this {span}"] = share
+        found |= {
+            "standing in active days": feed.standing(active[1], tracked),
+            "trend": found["amount this week"] - found["amount this term"],
+            "days away": np.log1p(away),
+            "standing in days away": feed.standing(away, tracked),
+            "lowest standing": found["standing this month"],
+            "days away from everything": np.log1p(away),
+            "class's days so far": self.clock[classes],
+            "class's active days": feed.class_mean(active[1], held),
+        }
+        return pd.DataFrame({name: np.where(tracked, found[name], np.nan) for name in MEASURES}).assign(
+            tracked=tracked,
+            last_active=self.last_day,
+            # Calendar days, up to the last on which the class was heard from.
+            silent_days=heard - self.last_day,
+            class_this_week=feed.class_mean(heard - self.last_day < 7, held),
+        )
+
+
+def word_activity(seats: pd.DataFrame) -> pd.Series:
+    """By student, the worst news among their tracked seats, where there is any."""
+    seats = seats[seats["tracked"]].sort_values("standing this month", kind="stable")
+    course = seats["course"].astype("str")
+    where, others = (
+        (" in " + course).where(course != "", ""),
+        np.where(course != "", "the class", "the others"),
+    )
+    share = seats["class_this_week"]
+    active = (_percent(share) + " of ").where(share <= 0.5, "most of ") + others + " was active this week"
+    active = active.str.replace("others was", "others were")
+    below = _percent((1 - seats["standing this month"]).clip(upper=0.99))
+    news = [
+        (seats["last_active"] == ALWAYS, "no activity" + where + " yet; " + active),
+        (
+            (seats["silent_days"] >= LEAST_DAYS_AWAY) & (seats["standing in days away"] > 0.5),
+            "no activity" + where + " for " + seats["silent_days"].astype("str") + " days; " + active,
+        ),
+        (
+            seats["standing this month"] < LOW_STANDING,
+            "less active" + where + " than " + below + " of " + others,
+        ),
+        (seats["trend"] < SHARP_FALL, "much less active" + where + " than earlier in the term"),
+    ]
+    told = pd.concat([words[applies].set_axis(seats["student"][applies]) for applies, words in news])
+    return told[~told.index.duplicated()]
+
+
+def _percent(shares: pd.Series) -> pd.Series:
+    return np.floor(100 * shares).astype(int).astype("str") + "%"
