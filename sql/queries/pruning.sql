@@ -38,8 +38,12 @@ WITH aged AS MATERIALIZED (
     WHERE as_of < (SELECT date_trunc('week', as_of - %(days)s)::date FROM scorer.runs ORDER BY run_id DESC LIMIT 1)
         AND as_of >= (SELECT date_trunc('week', as_of - %(days)s)::date FROM scorer.published_run)
 ), daily AS (
-    SELECT prediction_id, min(prediction_id) OVER (PARTITION BY student_id, term_code, model_version, week) AS kept
-    FROM scorer.predictions JOIN aged USING (first_run)
+    SELECT prediction_id, min(prediction_id) OVER (PARTITION BY student_id, term_code, model_version, week, stays) AS kept
+    FROM scorer.predictions JOIN aged USING (first_run), LATERAL (
+        -- The score that put a student on the list stays, since outreach is judged against it.
+        SELECT count(*) AS stays FROM scorer.listings
+        WHERE student_id = predictions.student_id AND first_run <= predictions.first_run
+    ) AS listed
     WHERE checkpoint = 'in_term' AND last_run IS NOT NULL AND EXISTS (SELECT FROM aged)
 ), thinned AS (
     DELETE FROM scorer.predictions USING daily
