@@ -1,11 +1,13 @@
-"""Commands that keep the service running: worker and cluster."""
+"""Commands that keep the service running: worker, digest, notify and cluster."""
 
 from typing import Annotated
 
 import typer
 
-from scorer.cli.options import ConfigPath, read_config
+from scorer.cli.options import ConfigPath, UnusedConfig, read_config
+from scorer.errors import ScorerError
 from scorer.store.cluster import private_cluster
+from scorer.store.connection import open_database
 from scorer.terminal import say
 
 commands = typer.Typer()
@@ -17,7 +19,7 @@ commands.add_typer(cluster, name="cluster")
 
 @commands.command()
 def worker(config: ConfigPath = None) -> None:
-    """Run the nightly job on a schedule, until stopped.
+    """Run the nightly job and the weekly mail on their schedules, until stopped.
 
     The schedule is `schedule` and `time_zone` under [worker] in the config: by default, 02:00 UTC.
     If the last scheduled run was missed, it starts at once.
@@ -25,6 +27,46 @@ def worker(config: ConfigPath = None) -> None:
     from scorer.worker.scheduler import Worker
 
     Worker(lambda: read_config(config)).serve()
+
+
+@commands.command()
+def digest(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the mails, and send none.")] = False,
+    config: ConfigPath = None,
+) -> None:
+    """Send each adviser this week's mail, unless they have had it.
+
+    It needs a [digest] section in the config, and the mail server in SCORER_SMTP_URL.
+    """
+    from scorer.advising.digest import send_digests, write_mails
+
+    settings = read_config(config)
+    with open_database() as connection:
+        if dry_run:
+            mails = write_mails(connection, settings)
+            for login, mail in mails.items():
+                say(f"To: {mail['To'] or f'{login}, who has no address'}\nSubject: {mail['Subject']}\n")
+                say(mail.get_content())
+            say(f"Mails written: {len(mails)}. None was sent.")
+            return
+        mailing = send_digests(connection, settings)
+    say(f"Mails sent: {len(mailing.sent)}. Already sent this week: {len(mailing.sent_before)}.")
+    if problems := mailing.problems():
+        raise ScorerError("\n".join(problems))
+    if not (mailing.sent or mailing.sent_before):
+        say("No adviser has both students and a role. See `scorer users`.")
+
+
+@commands.command()
+def notify(_config: UnusedConfig = None) -> None:
+    """Send a trial notice to SCORER_NOTIFY_URLS and SCORER_WEBHOOK_URL."""
+    from scorer.monitoring import notices
+
+    if not notices.has_channels():
+        raise ScorerError(f"Set {notices.CHANNELS_VARIABLE} or {notices.WEBHOOK_VARIABLE} first.")
+    if not notices.send({"event": "trial", "text": "Notices of failures and alerts will come here."}):
+        raise ScorerError("The notice did not reach every address.")
+    say("The notice was sent.")
 
 
 @cluster.command()

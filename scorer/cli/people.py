@@ -1,4 +1,4 @@
-"""Commands that let people in: serve, grants, users and digest."""
+"""Commands that let people in: serve, grants and users."""
 
 from enum import StrEnum
 from typing import Annotated

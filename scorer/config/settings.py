@@ -10,7 +10,7 @@ from scorer.config.columns import Column, Derived
 from scorer.config.contact import Contact
 from scorer.config.monitoring import Monitoring
 from scorer.config.records import Layouts, RecordKind, Source
-from scorer.config.schedule import Worker
+from scorer.config.schedule import Digest, Worker
 from scorer.config.section import Section
 from scorer.config.spelling import suggestion
 from scorer.config.target import (
@@ -89,6 +89,7 @@ class Config(Section):
     contact: Contact = Field(default_factory=Contact)
     monitoring: Monitoring = Field(default_factory=Monitoring)
     worker: Worker = Field(default_factory=Worker)
+    digest: Digest | None = None
 
     @model_validator(mode="after")
     def _store_what_is_shown(self) -> "Config":

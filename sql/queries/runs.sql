@@ -29,3 +29,6 @@ WHERE run_id = %(run_id)s;
 -- name: fail
 UPDATE scorer.runs SET status = 'failed', finished_at = now(), error = %s
 WHERE run_id = %s AND status <> 'succeeded';
+
+-- name: published_since
+SELECT FROM scorer.runs WHERE status = 'succeeded' AND NOT replay AND started_at >= %s;

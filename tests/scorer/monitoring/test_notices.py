@@ -1,8 +1,12 @@
-"""What the webhook is told."""
+"""What operators are told, by the webhook and through Apprise."""
+
+import json
 
 import pytest
+import requests
 
 from scorer.config.schedule import Worker
+from scorer.findings import Finding
 from scorer.monitoring.notices import notify
 from tests.runs import add_run
 from tests.servers import free_port
@@ -54,3 +58,57 @@ def test_a_broken_address_is_logged_without_being_quoted(webhook, finish, caplog
     finish("failed")
     assert "The webhook was not told" in caplog.text
     assert "secret-token" not in caplog.text
+
+
+def test_a_note_is_never_told_until_it_needs_a_person(webhook, finish):
+    for level in ("note", "note", "act", "act"):
+        finish(alerts=[Finding("drift", "gpa", "It has shifted.", level)])
+    assert [notice["run_id"] for notice in webhook.notices] == [3]
+
+
+def test_each_channel_is_told_though_another_is_broken(webhook, mail_server, finish, monkeypatch, caplog):
+    channels = [
+        "secret-token",
+        f"json://127.0.0.1:{free_port()}/secret-token",
+        f"mailto://127.0.0.1:{mail_server.port}?from=scorer@example.edu&to=ops@example.edu",
+    ]
+    monkeypatch.setenv("SCORER_NOTIFY_URLS", " ".join(channels))
+    finish("failed")
+    [mail] = mail_server.mails
+    assert mail["To"] == "ops@example.edu" and "failed" in mail["Subject"]
+    assert "The feed is empty." in mail.get_body(["plain"]).get_content()
+    assert len(webhook.notices) == 1
+    assert "Address 1" in caplog.text and "Address 2" in caplog.text and "secret-token" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("address", "key"),
+    [
+        ("https://hooks.slack.com/services/T000/B000/secret", "attachments"),
+        ("https://chat.googleapis.com/v1/spaces/AAA/messages?key=k&token=secret", "text"),
+        ("https://a.logic.azure.com/workflows/1a/triggers/manual/paths/invoke?sig=secret", "attachments"),
+    ],
+)
+def test_a_chat_service_gets_its_own_format_and_no_mention(finish, monkeypatch, address, key):
+    sent = []
+
+    def keep(_adapter, request, **_):
+        """Stands in for the network, so that nothing leaves this machine."""
+        sent.append(json.loads(request.body))
+        response = requests.Response()
+        response.status_code, response._content, response.request = 200, b"ok", request
+        return response
+
+    monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", keep)
+    monkeypatch.setenv("SCORER_NOTIFY_URLS", address)
+    finish(alerts=["<!channel>"])
+    [body] = sent
+    assert "has shifted" in str(body[key]) and "<!channel" not in str(body) and "run_id" not in body
+    assert ("AdaptiveCard" in str(body)) == ("azure" in address)
+
+
+def test_the_command_sends_a_trial_notice(webhook, cli):
+    cli.ok("notify")
+    webhook.answer = 500
+    assert cli("notify").exit_code == 1
+    assert [notice["event"] for notice in webhook.notices] == ["trial", "trial"]
