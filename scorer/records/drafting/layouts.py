@@ -11,6 +11,7 @@ from scorer.records.drafting.columns import SAMPLE, holds_dates
 from scorer.records.drafting.hints import Hint
 from scorer.records.drafting.request import header_named
 from scorer.records.loading.categories import YES_NO
+from scorer.records.loading.keys import undress
 from scorer.records.loading.numbers import readings
 from scorer.records.loading.sheet import Cells, Sheet
 
@@ -181,10 +182,14 @@ def find_key(sheet: Sheet, setting: str, header: str, main: Sheet) -> str | None
     for wanted in (header, setting):
         if same := [name for name in sheet.columns if header_key(name) == header_key(wanted)]:
             return same[0]
-    values = set(main.columns[header].dictionary.to_pylist())
+    values = codes_in(main.columns[header])
     shared = {
-        name: len(values.intersection(cells.dictionary.to_pylist()))
+        name: len(values & codes_in(cells))
         for name, cells in sheet.columns.items()
         if not hints.is_measure(name)
     }
     return max(shared, key=shared.__getitem__) if any(shared.values()) else None
+
+
+def codes_in(cells: Cells) -> set[str | None]:
+    return {undress(code.casefold()) for code in cells.dictionary.to_pylist()}
