@@ -33,6 +33,7 @@ from scorer.store.queries import query
 STUDENTS_IN_BLOCK = 1024
 BYTES_IN_MEMORY = 128 << 20
 MAX_KINDS = 2_000
+NEVER = np.iinfo(np.int32).min
 # Students, terms, courses and kinds are numbers, so the temporary file names nobody.
 KEY = ["student_id", "term_code", "course", "kind"]
 SERIES = ["student", "term", "course", "kind"]
@@ -61,12 +62,18 @@ class Log:
     kinds: Numbering = field(default_factory=Numbering)
     # For each block of students, where its pieces are in the file, and their sizes.
     pieces: dict[int, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
-    days: set[int] = field(default_factory=set)
+    # The first and last day of each kind, since one query may join logs that are kept for different times.
+    spans: dict[int, tuple[int, int]] = field(default_factory=dict)
     terms: set[int] = field(default_factory=set)
-    kinds_given: set[int] = field(default_factory=set)
     timed: bool = False
     # Whether some row came with no term code.
     placed: bool = False
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first and last day of all."""
+        firsts, lasts = zip(*self.spans.values(), strict=True)
+        return min(firsts), max(lasts)
 
     def add(self, sheet: Sheet, days: pa.Array, config: Config) -> None:
         """Checks a batch, and keeps its totals."""
@@ -74,8 +81,6 @@ class Log:
         placed = self.registry.place(sheet, layout, days)
         kinds = convert(read_joined(sheet, layout.kind, may_be_empty=True), str.casefold)
         sheet.reject(placed.kept & is_null(kinds), layout.kind[-1], "is empty.")
-        if not sheet.fault_count:
-            sheet.reject((placed.students >= 0) & is_null(days), layout.occurred_on, "is empty.")
         amounts = read_amounts(sheet, config)
         sheet.raise_faults()
         columns = (
@@ -97,11 +102,12 @@ class Log:
 
     def _keep(self, summed: pa.Table) -> None:
         totals = as_totals(*(summed[name].to_numpy() for name in [*SERIES, "day", "amount_sum"]))
-        for seen, name in ((self.days, "day"), (self.terms, "term"), (self.kinds_given, "kind")):
-            seen.update(pc.unique(summed[name]).to_pylist())
-        for block, rows in (
-            pd.Series(totals["student"]).groupby(totals["student"] // STUDENTS_IN_BLOCK).indices.items()
-        ):
+        self.terms.update(pc.unique(summed["term"]).to_pylist())
+        for row in summed.group_by("kind").aggregate([("day", "min"), ("day", "max")]).to_pylist():
+            days = (row["day_min"], row["day_max"], *self.spans.get(row["kind"], ()))
+            self.spans[row["kind"]] = min(days), max(days)
+        blocks = totals["student"] // STUDENTS_IN_BLOCK
+        for block, rows in pd.Series(blocks).groupby(blocks).indices.items():
             self.pieces[int(block)].append((self.file.tell(), self.file.write(totals[rows].tobytes())))
 
     def totals(self, block: int) -> np.ndarray:
@@ -148,7 +154,7 @@ def load_activity(
         # A source may well serve nothing but the holidays.
         registry.refuse_if_mostly_skipped(origin, "activity", may_miss_terms=from_source)
         report = LoadReport("activity", erased=registry.erased, skipped=+registry.skipped)
-        if log.days:
+        if log.spans:
             # A log's window seldom opens and closes at the college's midnight.
             partial_ends = from_source or (log.timed and not replace)
             write_totals(connection, log, report, replace, partial_ends, progress)
@@ -164,7 +170,7 @@ def write_totals(
     progress: Progress,
 ) -> None:
     registry = log.registry
-    terms = log.terms.union(registry.terms_near(min(log.days), max(log.days)) if log.placed else ())
+    terms = log.terms.union(registry.terms_near(*log.span) if log.placed else ())
     codes = registry.term_codes.take(sorted(terms)).to_pylist()
     starts = range(0, len(registry.roster.ids), STUDENTS_IN_BLOCK)
     create_stage(connection, query("loading.no_activity"))
@@ -215,7 +221,9 @@ def combine(
     stream = pd.factorize(stream, sort=True)[0]
     day, terms = rows["day"] - rows["day"].min(), len(log.registry.terms)
     span = int(day.max()) + 1
-    keys, first, places = np.unique((stream * terms + rows["term"]) * span + day, True, True)
+    keys, first, places = np.unique(
+        (stream * terms + rows["term"]) * span + day, return_index=True, return_inverse=True
+    )
     totals, old, new = rows[first], places[: len(stored)], places[len(stored) :]
 
     before = np.bincount(old, stored["amount"], len(keys)).astype(np.float32)
@@ -225,14 +233,15 @@ def combine(
         # An enrolment loaded since may have moved a day to another term.
         moments = stream[first] * span + day[first]
         dropped |= pd.Series(moments).isin(moments[given]).to_numpy() if len(stored) else False
-    ends = min(log.days), max(log.days)
-    at_end = np.isin(totals["day"], ends) & partial_ends
+    ends = np.array([log.spans.get(kind, (NEVER, NEVER)) for kind in range(len(log.kinds))])[totals["kind"]]
+    at_end = (ends == totals["day"][:, None]).any(axis=1) & partial_ends
     if replace:
-        covered = (ends[0] <= totals["day"]) & (totals["day"] <= ends[1]) & ~at_end
-        dropped |= covered & np.isin(totals["kind"], list(log.kinds_given))
-    after = np.where(given | dropped, np.bincount(new, loaded["amount"], len(keys)), before).astype(
-        np.float32
-    )
+        first_day, last_day = log.span
+        dropped |= (
+            (first_day <= totals["day"]) & (totals["day"] <= last_day) & (ends[:, 0] != NEVER) & ~at_end
+        )
+    summed = np.bincount(new, loaded["amount"], len(keys)).astype(np.float32)
+    after = np.where(given | dropped, summed, before)
     after = np.where(at_end & given, np.maximum(after, before), after)
 
     differs = after != before

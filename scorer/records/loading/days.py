@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from scorer.config import Config
 from scorer.records.loading.attributes import number_cells
 from scorer.records.loading.dates import is_certain, read_dates, readings
-from scorer.records.loading.sheet import Cells, Sheet, recode
+from scorer.records.loading.sheet import Cells, Sheet, is_null, recode
 
 # How exports write that there is no date. Moodle writes 0.
 NO_DATE = ("NaT", "0", "0000-00-00", "0000-00-00 00:00:00")
@@ -21,6 +21,7 @@ DATE_AND_TIME = (
     r"(?i)^(?P<date>.+?)[T\s,]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:[.,]\d+)?)?\s*(?:(?P<half>[ap])\.?m\.?)?"
     r"\s*(?P<zone>Z|UTC|GMT)?\s*(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?$"
 )
+MIDNIGHT = r"[T ]00:00(:00(\.0+)?)?(Z|[-+][0-9:]+)?$"
 SECONDS_IN_DAY = 86_400
 
 
@@ -45,7 +46,7 @@ def read_days(sheet: Sheet, names: Sequence[str], config: Config) -> dict[str, p
 def read_days_in_batches(
     sheets: Iterable[Sheet], name: str, config: Config
 ) -> Iterator[tuple[Sheet, pa.Array, bool]]:
-    """Each sheet with its days, and whether it has times.
+    """Each sheet with its days, and whether it has times. A row with no day is a fault.
 
     A log that begins on 01/10/2024 shows the order of day and month only on the 13th, so its first batches
     wait for that.
@@ -61,6 +62,7 @@ def read_days_in_batches(
 
     for sheet in sheets:
         cells = without_blanks(sheet, name)
+        sheet.reject(is_null(cells), name, "is empty.")
         waiting.append((sheet, cells, times := split_times(cells)))
         found = [days for days in map(readings, times.dates.dictionary.to_pylist()) if days]
         shown = {each for days in found if len(days) == 1 for each in days}
@@ -83,7 +85,9 @@ def split_times(cells: Cells) -> Times:
     if not pc.match_substring_regex(texts, r":|[0-9]{9}").true_count:
         return Times(cells, pa.nulls(len(texts), pa.int64()), timed=False)
     dates, seconds = split_iso(texts) or split_unix(texts) or split_any(texts)
-    return Times(recode(cells, dates), seconds, timed=True)
+    # A data frame writes each plain date as its midnight.
+    timed = pc.match_substring_regex(texts, MIDNIGHT).false_count > 0
+    return Times(recode(cells, dates), seconds, timed)
 
 
 def split_iso(texts: pa.Array) -> tuple[pa.Array, pa.Array] | None:

@@ -34,6 +34,8 @@ class Wanted:
     telltale: str = ""
     # Columns that keep their codes where an SPSS, Stata or SAS file has a label for each.
     coded: tuple[str, ...] = ()
+    # Optional columns that a file may lack even if another header looks like theirs.
+    rare: tuple[str, ...] = ()
     # A log, which may be far longer than other records, and is read in batches.
     large: bool = False
 
@@ -181,7 +183,7 @@ def match_headers(
     spare = [*ignored, *names[len(wanted.names) :]]
     begun = {name for group in wanted.optional if not positions.keys().isdisjoint(group) for name in group}
     for name in wanted.names:
-        if name in positions:
+        if name in positions or name in wanted.rare:
             continue
         needed = name in wanted.required or name in begun
         like = nearest(name, spare) if needed else misspelling(name, spare)

@@ -63,7 +63,9 @@ def wanted_columns(config: Config, kind: str) -> Wanted:
     """The columns to read for a kind of record. Refuses a kind that the config does not allow."""
     kind = kind_named(config, kind)
     coded = tuple(name for name, column in config.columns.items() if column.kind == "number" or column.labels)
-    wanted = replace(columns_of_kind(config, kind), coded=coded, large=kind == "activity")
+    # A flag such as "registered" or "dropped" is no misspelt date, unless the config has named the date.
+    rare = tuple(name for name in ("registered_on", "added_on", "dropped_on") if name not in config.columns)
+    wanted = replace(columns_of_kind(config, kind), coded=coded, rare=rare, large=kind == "activity")
     others = config.records.id_headers
     if kind == "terms" or not others:
         return wanted

@@ -67,6 +67,11 @@ class Registry:
         rows = self.connection.execute(query("loading.offered"))
         return {code: pa.array(courses, pa.string()) for code, courses in rows}
 
+    @cached_property
+    def numeric_ids(self) -> list[str]:
+        """The stored ids that a spreadsheet can damage."""
+        return self.roster.ids.filter(pc.match_substring_regex(self.roster.ids, "^[0-9]")).to_pylist()
+
     def place(
         self, sheet: Sheet, layout: ActivityLayout | CourseworkLayout, days: pa.Array | None = None
     ) -> Placed:
@@ -129,7 +134,7 @@ class Registry:
         ids, students = matched.ids, self.roster.positions(matched.ids)
         # Students whose ids a spreadsheet has damaged must not pass for staff.
         strangers = pc.unique(ids.filter(matched.unknown).dictionary_decode()).to_pylist()
-        lost = reformatted(strangers, self.roster.ids.to_pylist()) if strangers else {}
+        lost = reformatted(strangers, self.numeric_ids) if strangers else {}
         if lost and len(lost) >= min(MANY_REFORMATTED, len(strangers)):
             problem = "is a stored id without its leading zeros. Export it as text."
             sheet.reject_values(ids, pc.is_in(ids.dictionary, pa.array(lost, pa.string())), name, problem)

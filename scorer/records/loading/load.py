@@ -215,6 +215,9 @@ def write_rows(
             scope = scope_of(config, rows.table, sheet, options)
             report = writing.write_staged(connection, rest, scope, options.replace)
     digests.save()
+    if options.from_source:
+        # Its config has said whether to replace.
+        report.lacking = 0
     unchanged = report.unchanged + len(rows.chosen) - len(rest.chosen)
     return replace(
         report, unchanged=unchanged, repeated=rows.repeated, erased=rows.erased, skipped=rows.skipped

@@ -110,6 +110,9 @@ def term_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
 def recorded_outcomes(sheet: Sheet, config: Config, target: RecordedSettings) -> Cells:
     """Each student's class or mark, or a null for a current student."""
     name = target.column
+    failed = [value_key(text) == "#n/a" for text in sheet.columns[name].dictionary.to_pylist()]
+    problem = "is a lookup that failed. Mend it, or leave the cell empty if the student is current."
+    sheet.reject_values(sheet.columns[name], failed, name, problem)
     if target.cuts:
         marks = read_numbers(sheet, {name: number_cells(sheet, name)}, config.records.decimal)[name]
         return encode(marks.cast(pa.string()))

@@ -1,5 +1,6 @@
 """Activity, coursework, and the dates of courses and registrations."""
 
+import io
 import random
 from collections import Counter
 from datetime import date, timedelta
@@ -114,6 +115,23 @@ def test_a_source_keeps_older_days_and_a_partly_served_day_stays_whole(loader, r
     load_batches(loader, [clicks(d2=4, d3=8, d4=6, d5=1)], from_source=True, replace=replace)
     assert by_day(loader) == {"10-01": 9, "10-02": 9, "10-03": 8, "10-04": 6, "10-05": 1}
     assert load_batches(loader, [LOG], from_source=True, replace=replace).written == 0
+
+
+def test_each_kind_in_a_source_has_its_own_first_day(loader):
+    attendance = "12345,2023-09-05,class,2023-FA,,1\n"
+    loader.load("activity", clicks(d2=9, d3=9) + attendance)
+    assert load_batches(loader, [clicks(d2=4, d3=9) + attendance], from_source=True).written == 0
+
+
+def test_a_frame_of_plain_dates_can_lower_a_total(loader):
+    loader.load("activity", clicks(d2=9))
+    frame = pd.read_csv(io.StringIO(clicks(d2=4)), parse_dates=["occurred_on"])
+    assert load_records(loader.connection, loader.config, "activity", frame).changed == 1
+
+
+def test_a_flag_is_not_taken_for_a_misspelt_date(loader):
+    content = "student_id,term_code,programme,registered\n12345,2023-FA,Art,Y\n"
+    assert loader.load("enrolments", content).ignored == ("registered",)
 
 
 def test_activity_with_no_term_is_placed_by_its_course_or_date(loader):

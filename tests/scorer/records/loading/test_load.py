@@ -206,6 +206,7 @@ def test_outcomes_may_have_the_institutions_own_codes(loader):
 def test_a_recorded_outcome_is_one_of_the_classes(recorded):
     assert [row["outcome"] for row in recorded.stored("students")] == ["Left", "Stayed", None]
     assert "'Gone' is not one of target.classes" in recorded.refusal("students", "age,Result\n18,Gone\n")
+    assert "is a lookup that failed" in recorded.refusal("students", "age,Result\n18,#N/A\n")
     assert "recorded target" in recorded.refusal("enrolments", None)
 
 
