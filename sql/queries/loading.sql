@@ -35,7 +35,7 @@ ON CONFLICT (kind, term_code) DO UPDATE SET loaded = excluded.loaded, stored = e
 
 -- name: row_versions
 -- Any write to a row gives it another place (ctid) or another transaction (xmin).
-SELECT {term}, count(*), sum(hashtidextended(ctid, xmin::text::bigint))::text
+SELECT {term}, count(*), bit_xor(hash_record_extended(ROW(ctid, xmin), 0))::text
 FROM {table} WHERE {term} = ANY(%s) GROUP BY 1;
 
 -- name: settings

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -25,8 +24,10 @@ PAIRS_COMPARED = 500
 FEWEST_EQUAL_ROWS = 20
 # What is assumed before any evidence: how many students have two ids, and how often the two rows agree in a
 # column, or in one that identifies a person.
-SHARE_DUPLICATED = 0.002
-AGREEMENT, AGREEMENT_OF_IDENTIFIER = 0.9, 0.98
+SHARE_DUPLICATED = 0.0005
+AGREEMENT, AGREEMENT_OF_IDENTIFIER = 0.95, 0.98
+# Where there are no more pairs than this for each student, any pair that differs in nothing is worth a look.
+FEW_PAIRS = 0.02
 # A value that more students share says nothing of who is who.
 LARGEST_GROUP = 10
 
@@ -57,6 +58,20 @@ class Reformatting:
         return BadRecords(
             text.replace("\0", f" ({self.old_ids[0]!r} is {self.new_ids[0]!r})"), text.replace("\0", "")
         )
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Keys by which a file's new students may be the stored ones that it lacks."""
+
+    new_keys: pa.Array
+    old_keys: pa.Array
+    by_id: bool = False
+    # Fewer pairs than this can arise by chance.
+    fewest: float = 0
+    # Whether equal keys are enough, and if not, what is presumed where the students' values cannot tell.
+    proof: bool = False
+    presumed: bool = True
 
 
 def people_in(rows: Rows, chosen: np.ndarray, identifiers: bool = False) -> pa.Table:
@@ -124,34 +139,29 @@ def find_reformatting(connection: Connection, rows: Rows) -> Reformatting | None
     if min(is_new.sum(), len(missing)) < 2:
         return None
     new = people_in(rows, rows.chosen[is_new])
-    for keys, old_keys, fewest, derived, likely in pairings(connection, new, missing):
-        found = only_match(unshared(keys), old_keys)
+    for pairing in pairings(connection, new, missing):
+        found = only_match(unshared(pairing.new_keys), pairing.old_keys)
         paired, old_ids = new.filter(found.is_valid()), missing.take(found.drop_null())
-        if is_many(len(paired), len(in_file)) and len(paired) >= fewest:
-            same = True if likely is None else are_same_people(connection, paired, old_ids)
-            if same or (same is None and likely):
-                return Reformatting(old_ids.to_pylist(), paired["[id]"].to_pylist(), derived)
+        if is_many(len(paired), len(in_file)) and len(paired) >= pairing.fewest:
+            same = pairing.proof or are_same_people(connection, paired, old_ids)
+            if pairing.presumed if same is None else same:
+                return Reformatting(old_ids.to_pylist(), paired["[id]"].to_pylist(), pairing.by_id)
     return None
 
 
-def pairings(
-    connection: Connection, new: pa.Table, missing: pa.Array
-) -> Iterator[tuple[pa.Array, pa.Array, float, bool, bool | None]]:
-    """Ways to pair new and missing students, from the surest.
-
-    Each has the two sides' keys, the fewest pairs that count, whether it rests on the ids, and what to
-    conclude where the students' values cannot tell. None there means that the keys alone are proof.
-    """
+def pairings(connection: Connection, new: pa.Table, missing: pa.Array) -> Iterator[Pairing]:
+    """The ways to pair new and missing students, from the surest."""
     ids = new["[id]"].combine_chunks()
-    yield bare_form(ids), bare_form(missing), 0, True, None
+    yield Pairing(bare_form(ids), bare_form(missing), by_id=True, proof=True)
+    # A17 and B17 may well be of two cohorts.
     lettered = [pc.match_substring_regex(each, r"\pL").true_count > len(each) / 2 for each in (ids, missing)]
-    yield number_in(ids), number_in(missing), 0, True, not all(lettered)
+    yield Pairing(number_in(ids), number_in(missing), by_id=True, presumed=not all(lettered))
     half = max(MANY_REFORMATTED, len(new) / 2)
     if NAME in new.column_names:
-        yield new[NAME].combine_chunks(), stored_names(connection, missing), half, False, True
+        yield Pairing(new[NAME].combine_chunks(), stored_names(connection, missing), fewest=half)
     if new.num_columns > 1 and 2 * len(new) >= len(missing) >= FEWEST_EQUAL_ROWS:
         old = stored_people(connection, missing, new)
-        yield whole_row(new), whole_row(old), max(half, len(missing) / 2), False, None
+        yield Pairing(whole_row(new), whole_row(old), fewest=max(half, len(missing) / 2), proof=True)
 
 
 def bare_form(ids: pa.Array) -> pa.Array:
@@ -188,7 +198,7 @@ def are_same_people(connection: Connection, new: pa.Table, old_ids: pa.Array) ->
 def note_duplicates(connection: Connection, rows: Rows) -> list[list[str]]:
     """Stores and returns the likely duplicates among a file's students and their stored namesakes."""
     people = people_in(rows, rows.chosen, identifiers=True)
-    if NAME not in people.column_names and not rows.identifiers:
+    if not len(people) or (NAME not in people.column_names and not rows.identifiers):
         return []
     in_file, stored = people["[id]"].combine_chunks(), Roster(connection).ids
     if NAME in people.column_names and len(stored) > len(in_file):
@@ -210,41 +220,46 @@ def note_duplicates(connection: Connection, rows: Rows) -> list[list[str]]:
 
 
 def alike(people: pa.Table, identifiers: list[str]) -> list[list[str]]:
-    """The groups of ids that are more likely than not to be one person's (Fellegi and Sunter's weights).
-
-    Only rows that share an identifier are compared. The more pairs share it, the less it says.
-    """
+    """The groups of ids that are likely to be one person's, among rows that share an identifier."""
+    # Each value as a number from 1, and 0 for a blank.
     codes = {
-        name: people[name].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+        name: people[name].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy() + 1
         for name in people.column_names[1:]
     }
-    counts = {name: np.bincount(column + 1) for name, column in codes.items()}
     groups: dict[int, set[int]] = {}
     for anchor in identifiers:
-        sizes = counts[anchor][1:]
-        shared = np.flatnonzero(
-            (codes[anchor] >= 0) & np.isin(counts[anchor], range(2, LARGEST_GROUP + 1))[codes[anchor] + 1]
-        )
-        members = pd.Series(shared).groupby(codes[anchor][shared]).indices.values()
-        pairs = shared[
-            np.array([pair for each in members for pair in combinations(each, 2)], int).reshape(-1, 2)
-        ]
-        prior = (1 + SHARE_DUPLICATED * len(people)) / max(1, (sizes * (sizes - 1) // 2).sum())
-        log_odds = np.full(len(pairs), np.log(prior) + 1e-9)
-        for name in codes.keys() - {anchor}:
-            first, second = codes[name][pairs].T
-            # The chance that a stranger has the same value.
-            by_chance = (counts[name][first + 1] - 1).clip(1) / max(2, (codes[name] >= 0).sum())
-            usual = AGREEMENT_OF_IDENTIFIER if name in identifiers else AGREEMENT
-            weight = np.where(
-                first == second, usual / by_chance, np.minimum(1, (1 - usual) / (1 - by_chance))
-            )
-            log_odds += np.where((first >= 0) & (second >= 0), np.log(weight), 0)
-        for one, other in pairs[log_odds > 0].tolist():
+        for one, other in likely_pairs(codes, anchor, identifiers).tolist():
             group = groups.get(one, {one}) | groups.get(other, {other})
             groups |= dict.fromkeys(group, group)
     distinct = {min(group): group for group in groups.values()}
     return sorted(sorted(people["[id]"].take(list(group)).to_pylist()) for group in distinct.values())
+
+
+def likely_pairs(codes: dict[str, np.ndarray], anchor: str, identifiers: list[str]) -> np.ndarray:
+    """Weighs the pairs of rows that share the anchor's value by their other columns (Fellegi and Sunter).
+
+    The more pairs share a value of the anchor, the less that says.
+    """
+    values, people = codes[anchor], len(codes[anchor])
+    sizes = np.bincount(values)
+    sizes[0] = 0
+    rows = np.flatnonzero((sizes[values] > 1) & (sizes[values] <= LARGEST_GROUP))
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    near = np.concatenate([np.column_stack([rows[:-gap], rows[gap:]]) for gap in range(1, LARGEST_GROUP)])
+    pairs = near[values[near[:, 0]] == values[near[:, 1]]]
+    sharing = max(1, (sizes * (sizes - 1) // 2).sum())
+    log_odds = np.full(len(pairs), np.log(SHARE_DUPLICATED * people / sharing))
+    differ = np.zeros(len(pairs), bool)
+    for name in codes.keys() - {anchor}:
+        (first, second), counts = codes[name][pairs].T, np.bincount(codes[name])
+        # The chance that a stranger has the same value.
+        by_chance = (counts[first] - 1).clip(1) / (people - counts[0] + 2)
+        usual = AGREEMENT_OF_IDENTIFIER if name in identifiers else AGREEMENT
+        filled = (first > 0) & (second > 0)
+        weight = np.where(first == second, usual / by_chance, (1 - usual) / (1 - by_chance).clip(1 - usual))
+        log_odds += np.where(filled, np.log(weight), 0)
+        differ |= filled & (first != second)
+    return pairs[(log_odds > 0) | (~differ & (sharing <= 1 + FEW_PAIRS * people))]
 
 
 def stored_duplicates(connection: Connection) -> list[list[str]]:
