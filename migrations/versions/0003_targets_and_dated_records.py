@@ -124,7 +124,7 @@ CREATE TABLE scorer.class_weeks (
     term_code text COLLATE "C" NOT NULL,
     course text COLLATE "C" NOT NULL,
     week_starts_on date NOT NULL,
-    active_days double precision NOT NULL,
+    active_days double precision,
     PRIMARY KEY (term_code, course, week_starts_on)
 );
 """

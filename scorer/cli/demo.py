@@ -16,7 +16,9 @@ STUDENTS = 1_000
 
 @commands.command()
 def demo(
-    preset: Annotated[str | None, typer.Argument(help="A public data set: portalegre or midfield.")] = None,
+    preset: Annotated[
+        str | None, typer.Argument(help="A public data set: oulad, portalegre or midfield.")
+    ] = None,
     path: Annotated[Path | None, typer.Argument(help="Its file or folder.")] = None,
     students: Annotated[
         int | None,
@@ -28,7 +30,7 @@ def demo(
     ] = None,
     as_of: Annotated[
         datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], help="The date that midfield replays. The default is the latest."),
+        typer.Option(formats=["%Y-%m-%d"], help="The last date that oulad or midfield replays."),
     ] = None,
 ) -> None:
     """Run the whole job on a simulated college, or on a public data set.
@@ -41,7 +43,7 @@ def demo(
     for option, value, demos in (
         ("--students", students, ["simulated"]),
         ("--seed", seed, ["simulated", "portalegre"]),
-        ("--as-of", as_of, ["midfield"]),
+        ("--as-of", as_of, ["midfield", "oulad"]),
     ):
         if value is not None and name not in demos:
             raise ScorerError(f"{option} does not apply to the {name} demo.")
@@ -53,5 +55,7 @@ def demo(
         show(scenes.portalegre(files, seed or 0))
     elif name == "midfield":
         show(scenes.midfield(files, as_of.date() if as_of else None))
+    elif name == "oulad":
+        show(scenes.oulad(files, as_of.date() if as_of else None))
     else:
         show(scenes.simulated(students or STUDENTS, seed or 0))

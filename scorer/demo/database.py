@@ -2,9 +2,13 @@
 
 import os
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from psycopg import sql
 from psycopg.types.json import Json
 
+from scorer.advising.grants import prefix_in_use, set_up_roles
+from scorer.advising.people import reset_password
 from scorer.config import Config
 from scorer.errors import ScorerError
 from scorer.store.cluster import private_database_url
@@ -23,6 +27,8 @@ TABLES = """
         )
     ORDER BY 1, 2
 """
+ADVISERS = "SELECT DISTINCT adviser FROM scorer.advisers ORDER BY adviser LIMIT %s"
+MOST_ADVISERS = 100
 
 
 def prepare_database(config: Config) -> str:
@@ -40,6 +46,34 @@ def prepare_database(config: Config) -> str:
             connection.execute(sql.SQL("TRUNCATE {} RESTART IDENTITY").format(sql.SQL(", ").join(ours)))
             mark_as_demo(connection, config)
     return url
+
+
+def demo_login(connection: Connection, name: str) -> str:
+    """Logins belong to the whole server, so a demo's are named after it and can be nobody else's."""
+    database = connection.info.dbname
+    return f"{'demo' if database.startswith('demo_') else database[:40]}_{name}"
+
+
+def with_demo_logins(connection: Connection, advisers: pa.Table) -> pa.Table:
+    """The caseloads, with each adviser's name turned into a demo's login."""
+    logins = pc.binary_join_element_wise(demo_login(connection, ""), advisers["adviser"], "")
+    return advisers.drop_columns("adviser").append_column("adviser", logins)
+
+
+def make_logins(connection: Connection) -> list[tuple[str, str, str]]:
+    """Lets in a registrar, a dean and the advisers. Gives a login of each kind, its password and its use."""
+    advisers = [name for (name,) in connection.execute(ADVISERS, [MOST_ADVISERS])]
+    people = {
+        "registrar": ([demo_login(connection, "office")], "every student"),
+        "adviser": (advisers, "one adviser's students"),
+        "bi": ([demo_login(connection, "dean")], "summaries alone"),
+    }
+    set_up_roles(
+        connection, prefix_in_use(connection), {role: logins for role, (logins, _) in people.items()}
+    )
+    return [
+        (logins[0], reset_password(connection, logins[0]), sees) for logins, sees in people.values() if logins
+    ]
 
 
 def mark_as_demo(connection: Connection, config: Config) -> None:

@@ -4,14 +4,27 @@ from pathlib import Path
 
 from scorer.errors import ScorerError
 
-# For each kind of record, in the order in which they load, its file's name up to the first dot.
+# Each file's name up to the first dot. Where it is one kind of record, these are in the order of loading.
 STEMS = {
     "portalegre": {"students": "data"},
     "midfield": {"terms": "calendar", "students": "student", "enrolments": "term", "outcomes": "degree"},
+    "oulad": {
+        name: name
+        for name in (
+            "courses",
+            "studentInfo",
+            "studentRegistration",
+            "assessments",
+            "studentAssessment",
+            "vle",
+            "studentVle",
+        )
+    },
 }
 WANTED = {
     "portalegre": "data.csv of UCI data set 697, or its folder",
     "midfield": "a folder with one institution's calendar, student, term and degree files",
+    "oulad": "a folder with the seven files of the Open University Learning Analytics Dataset",
 }
 
 
@@ -19,7 +32,7 @@ def find_files(preset: str, path: Path | None) -> dict[str, Path]:
     """The path is one of the files, their folder, or a folder above that."""
     if preset not in STEMS:
         raise ScorerError(
-            f"There is no demo {preset!r}. Choose {' or '.join(STEMS)}, or none for a simulated college."
+            f"There is no demo {preset!r}. Choose {', '.join(STEMS)}, or none for a simulated college."
         )
     advice = f"`scorer demo {preset} PATH` needs {WANTED[preset]}."
     if path is None:

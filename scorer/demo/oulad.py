@@ -11,15 +11,6 @@ import pyarrow.csv as csv
 
 from scorer.errors import ScorerError
 
-FILES = {
-    "courses": ["code_module", "code_presentation"],
-    "studentInfo": None,
-    "studentRegistration": None,
-    "assessments": None,
-    "studentAssessment": None,
-    "vle": ["id_site", "activity_type"],
-    "studentVle": None,
-}
 # The data set counts days from a term's start, so these dates are nominal. They go by a code's last letter.
 SEASONS = {"B": ("02-01", 241), "J": ("10-01", 270)}
 # The data set does not say when marks came back.
@@ -30,21 +21,18 @@ OF_ENROLMENT = ["num_of_prev_attempts", "studied_credits"]
 
 
 def read_oulad(files: Mapping[str, Path]) -> dict[str, pd.DataFrame]:
-    """Each kind of record, in the order in which they load. `files` has a path for each name in FILES."""
+    """Each kind of record, in the order in which they load. `files` has each file's path, by its stem."""
     try:
-        return _records({name: _read(files[name], columns) for name, columns in FILES.items()})
+        return _records({name: _read(path) for name, path in files.items()})
     except (KeyError, ValueError, OSError, EOFError, pa.ArrowException) as error:
         folder = files["courses"].parent
         raise ScorerError(f"The files in {folder} are not OULAD's as published: {error}") from None
 
 
-def _read(path: Path, columns: list[str] | None) -> pd.DataFrame:
-    options = csv.ConvertOptions(
-        include_columns=columns,
-        null_values=["", "?"],
-        strings_can_be_null=True,
-        auto_dict_encode=path.name.startswith("studentVle"),
-    )
+def _read(path: Path) -> pd.DataFrame:
+    # The clicks are many, and their text repeats.
+    clicks = path.name.startswith("studentVle")
+    options = csv.ConvertOptions(null_values=["", "?"], strings_can_be_null=True, auto_dict_encode=clicks)
     return csv.read_csv(path, convert_options=options).to_pandas().rename(columns=KEYS)
 
 

@@ -4,12 +4,15 @@ import os
 import shlex
 import shutil
 import sys
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
 
 from scorer.advising.queries import rows
+from scorer.demo.database import make_logins
 from scorer.demo.scenes import Scene
+from scorer.errors import ScorerError
 from scorer.nightly import nightly_run
 from scorer.reports.printing import print_list
 from scorer.store.connection import URL_VARIABLE, Connection, connect
@@ -26,16 +29,39 @@ SCORES = """
 
 
 def show(scene: Scene) -> None:
-    nightly_run(scene.url, scene.config, scene.as_of)
+    """Runs the job on each of the scene's days."""
     with connect(scene.url) as connection:
+        lists = []
+        for day in scene.days:
+            summary = nightly_run(scene.url, scene.config, day)
+            lists.append((summary.as_of, pd.DataFrame(rows(connection, SCORES))))
         say(f"\n{scene.introduction}")
+        if len(lists) > 1:
+            _print_weeks(lists, scene)
         print_list(connection, limit=ROWS_SHOWN)
         if scene.outcomes is not None:
             _print_outcomes(connection, scene, scene.outcomes)
         [(first,)] = connection.execute(
             "SELECT student_id FROM student_risk.at_risk_list ORDER BY rank LIMIT 1"
         )
-    _print_next_steps(scene, first)
+        _print_next_steps(scene, first)
+        _print_sign_in(connection)
+
+
+def _print_weeks(lists: list[tuple[date, pd.DataFrame]], scene: Scene) -> None:
+    name = scene.config.target.outcome_names[0]
+    headers, table, before = ["Day", "Students", "Listed", "New on the list"], [], pd.Series()
+    for day, scores in lists:
+        listed = scores.loc[scores["listed"], "student_id"]
+        table.append([str(day), count(len(scores)), count(len(listed)), count((~listed.isin(before)).sum())])
+        before = listed
+        if scene.outcomes is not None:
+            # Whoever is gone by the last day has dropped their courses.
+            table[-1].append(percent((listed.map(scene.outcomes).fillna(name) == name).mean()))
+    headers += [f"Listed who ended as {name}"] * (scene.outcomes is not None)
+    say("\nHow the list moved\n")
+    print_table(headers, table, headers[1:])
+    say()
 
 
 def _print_outcomes(connection: Connection, scene: Scene, outcomes: pd.Series) -> None:
@@ -62,18 +88,33 @@ def _print_outcomes(connection: Connection, scene: Scene, outcomes: pd.Series) -
     say(scene.caveat)
 
 
-def _print_next_steps(scene: Scene, student_id: str) -> None:
+def _command() -> str:
     # After `make demo` the command is in a virtual environment that is not on the PATH.
     beside_python = Path(sys.executable).with_name("scorer")
-    scorer = (
+    return (
         "scorer" if shutil.which("scorer") or not beside_python.exists() else shlex.quote(str(beside_python))
     )
+
+
+def _print_sign_in(connection: Connection) -> None:
+    try:
+        logins = make_logins(connection)
+    except ScorerError as error:
+        say(f"\nThe demo could not make logins for the web pages. {error}")
+        return
+    say("\nThese logins are for the web pages:\n")
+    print_table(["Login", "Password", "Sees"], logins, ())
+    database = "" if os.environ.get(URL_VARIABLE) else f" --database {connection.info.dbname}"
+    say(f"\nTo open the list in your browser:\n\n  {_command()} serve{database} --open")
+
+
+def _print_next_steps(scene: Scene, student_id: str) -> None:
+    scorer = _command()
     commands = [
         f'psql "${URL_VARIABLE}" -c "SELECT rank, student_id, risk, band FROM student_risk.at_risk_list"',
         f"{scorer} list",
         f"{scorer} explain {shlex.quote(student_id)}",
         f"{scorer} models card",
-        f"{scorer} serve",
     ]
     # The user's own URL may hold a password. The private cluster's holds none.
     if not os.environ.get(URL_VARIABLE):

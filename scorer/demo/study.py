@@ -37,7 +37,7 @@ class Students:
         self.units = np.zeros(count)
 
     def required_term(self, number: int) -> Columns:
-        """The term's enrolments, each with its `student` and the `outcome` that it ended in."""
+        """The term's enrolments, with each `student`, the `outcome` that it ended in, and who `stays`."""
         students = np.flatnonzero(self.due == number)
         changing = students[self._happens(0.04, len(students))]
         self.programme[changing] = self.rng.integers(len(PROGRAMMES), size=len(changing))
@@ -64,7 +64,7 @@ class Students:
             self._happens(0.3, len(students)), number + self.rng.integers(2, 5, len(students)), NEVER
         )
         self.due[students] = np.select([term["outcome"] != NO_OUTCOME, leaves], [NEVER, back_in], number + 1)
-        return term
+        return term | {"stays": (self.due[students] == number + 1) | (term["outcome"] == AWARD)}
 
     def summer_before(self, number: int) -> Columns:
         """A few of those due in the next required term take two units first."""

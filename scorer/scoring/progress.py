@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.records.calendar import ALWAYS, day_numbers
 from scorer.records.feeds import Feed
 from scorer.store import feeds as stored
@@ -48,7 +49,7 @@ def _tables(dated: Dated) -> Iterator[tuple[str, pa.Table]]:
                 last_active_on=_dates(seats["last_active"]),
                 missed=seats["missed"].fillna(0).astype(int),
                 mean_score=seats["mean mark"],
-                class_mean_score=seats["class_mark"].where(seats["class_mark"] > 0),
+                class_mean_score=seats["class_mark"].where(seats["class_marked"] >= SMALLEST_GROUP),
             ),
         )
     everybody = np.arange(len(records.students))
@@ -83,7 +84,9 @@ def _class_weeks(feed: Feed, start: int, today: int) -> pd.DataFrame:
         active = np.zeros((len(held), 7), bool)
         active[seats[rows], days[rows] - first] = True
         mean = feed.by_class(active.sum(axis=1) * held) / sizes.clip(1)
-        weeks.append(pd.DataFrame({"course": names, "day": first, "active_days": mean.round(2)})[sizes > 0])
+        # The mean of a small class would tell an adviser about the other students in it.
+        mean = np.where(sizes >= SMALLEST_GROUP, mean.round(1), np.nan)
+        weeks.append(pd.DataFrame({"course": names, "day": first, "active_days": mean})[sizes > 0])
     return pd.concat(weeks) if weeks else pd.DataFrame({"course": [], "day": [], "active_days": []})
 
 

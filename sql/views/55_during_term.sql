@@ -66,7 +66,7 @@ CALL scorer.describe('student_risk.student_courses', 'The courses that each stud
     "last_active_on": "The last day with activity in it.",
     "missed": "Assignments that were due and not handed in. Work that few of the class handed in does not count.",
     "mean_score": "The mean of the marks so far, as a percentage.",
-    "class_mean_score": "The same for the class.",
+    "class_mean_score": "The same for the class. NULL where fewer than 10 have marks.",
     "tracked": "False where the student is scored without activity in this course: too few of the class have any, its feed has stopped, or the student has no account.",
     "term_code": "The course''s term."
 }');
@@ -105,7 +105,7 @@ CALL scorer.describe('student_risk.student_weeks', 'Each student''s activity in 
     "course": "The course. NULL for activity that belongs to no one course.",
     "week_starts_on": "The first day of this week of the term. The last week may be unfinished.",
     "active_days": "On how many of its days the student was active.",
-    "class_active_days": "The mean of that over the class.",
+    "class_active_days": "The mean of that over the class. NULL for a class of under 10.",
     "term_code": "The course''s term."
 }');
 

@@ -46,5 +46,5 @@ class_weeks = sa.Table(
     required("term_code", CODE, primary_key=True),
     required("course", CODE, primary_key=True),
     required("week_starts_on", sa.Date, primary_key=True),
-    required("active_days", sa.Double),
+    sa.Column("active_days", sa.Double),
 )

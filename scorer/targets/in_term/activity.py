@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.records.calendar import ALWAYS
 from scorer.records.feeds import Feed
 
@@ -111,6 +112,7 @@ class _Tally:
         }
         return pd.DataFrame({name: np.where(tracked, found[name], np.nan) for name in MEASURES}).assign(
             tracked=tracked,
+            class_size=feed.by_class(held)[classes],
             last_active=self.last_day,
             # Calendar days, up to the last on which the class was heard from.
             silent_days=heard - self.last_day,
@@ -121,24 +123,25 @@ class _Tally:
 def word_activity(seats: pd.DataFrame) -> pd.Series:
     """By student, the worst news among their tracked seats, where there is any."""
     seats = seats[seats["tracked"]].sort_values("standing this month", kind="stable")
-    course = seats["course"].astype("str")
-    where, others = (
-        (" in " + course).where(course != "", ""),
-        np.where(course != "", "the class", "the others"),
-    )
-    share = seats["class_this_week"]
-    active = (_percent(share) + " of ").where(share <= 0.5, "most of ") + others + " was active this week"
-    active = active.str.replace("others was", "others were")
-    below = _percent((1 - seats["standing this month"]).clip(upper=0.99))
+    course, share = seats["course"].astype("str"), seats["class_this_week"]
+    where = (" in " + course).where(course != "", "")
+    # A figure of a small class would tell an adviser about the other students in it.
+    large = seats["class_size"] >= SMALLEST_GROUP
+    others = pd.Series(np.where(course != "", "the class was", "students were"), seats.index, "str")
+    active = "; " + _percent(share).where(share <= 0.5, "most") + " of " + others + " active this week"
+    active = active.str.replace("most of students", "most students").where(large, "")
+    below = _percent((1 - seats["standing this month"]).clip(upper=0.99)).where(large, "most")
+    long_away = (seats["silent_days"] >= LEAST_DAYS_AWAY) & (seats["standing in days away"] > 0.5)
     news = [
-        (seats["last_active"] == ALWAYS, "no activity" + where + " yet; " + active),
-        (
-            (seats["silent_days"] >= LEAST_DAYS_AWAY) & (seats["standing in days away"] > 0.5),
-            "no activity" + where + " for " + seats["silent_days"].astype("str") + " days; " + active,
-        ),
+        (seats["last_active"] == ALWAYS, "no activity" + where + " yet" + active),
+        (long_away, "no activity" + where + " for " + seats["silent_days"].astype("str") + " days" + active),
         (
             seats["standing this month"] < LOW_STANDING,
-            "less active" + where + " than " + below + " of " + others,
+            "less active"
+            + where
+            + " than "
+            + below
+            + np.where(course != "", " of the class", " of the others"),
         ),
         (seats["trend"] < SHARP_FALL, "much less active" + where + " than earlier in the term"),
     ]

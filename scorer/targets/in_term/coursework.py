@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from scorer.disclosure import SMALLEST_GROUP
 from scorer.records.calendar import ALWAYS
 from scorer.records.feeds import Feed
 
@@ -112,7 +113,10 @@ def measure_coursework(feed: Feed, day: int) -> pd.DataFrame:
     class_mark, class_late = (
         feed.class_mean(means[name].to_numpy(), means[name].notna().to_numpy()) for name in ("mark", "late")
     )
-    return pd.DataFrame(found).assign(handed_in=handed_in, class_mark=class_mark, class_late=class_late)
+    class_marked = feed.by_class(means["mark"].notna().to_numpy())[feed.classes]
+    return pd.DataFrame(found).assign(
+        handed_in=handed_in, class_marked=class_marked, class_mark=class_mark, class_late=class_late
+    )
 
 
 def word_handing_in(seats: pd.DataFrame) -> pd.Series:
@@ -139,4 +143,7 @@ def word_marks(seats: pd.DataFrame) -> pd.Series:
     seats = seats.assign(mark=marks, usual=usual, gap=marks - usual)[marks < usual]
     seats = seats.sort_values("gap", kind="stable").drop_duplicates("student").set_index("student")
     mark, usual = (seats[name].astype(int).astype("str") + "%" for name in ("mark", "usual"))
-    return "marks in " + seats["course"].astype("str") + " average " + mark + "; the class averages " + usual
+    beside = ("; the class averages " + usual).where(
+        seats["class_marked"] >= SMALLEST_GROUP, ", below the class"
+    )
+    return "marks in " + seats["course"].astype("str") + " average " + mark + beside

@@ -112,7 +112,7 @@ def test_mistakes_are_named_and_leave_the_earlier_demo(published_college):
     cli = published_college.cli
     (cli.folder / "other.csv").write_text("a,b\n1,2\n")
     for arguments, message in (
-        (["harvard", "."], "Choose portalegre or midfield"),
+        (["harvard", "."], "Choose portalegre, midfield, oulad"),
         (["portalegre"], "needs data.csv"),
         (["portalegre", "nowhere"], "nothing at nowhere"),
         (["portalegre", "other.csv"], "other.csv"),

@@ -1,0 +1,232 @@
+"""What is known of a student on a day during the term."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from scorer.targets import open_target
+from scorer.targets.by_term import DROPPED_EVERYTHING
+from scorer.targets.dated import ACTIVITY
+from tests.taught import START, config, taught
+
+DAY = START + timedelta(45)
+PERSISTENCE = {"kind": "persistence", "horizon": 1}
+
+
+def opened(college, day=DAY, **target):
+    return open_target(college.records(), config(**target), day)
+
+
+def seen(college, day=DAY, **target):
+    """The current students' features and the words of their bad news, by id."""
+    [current] = opened(college, day, **target).current.values()
+    words = pd.DataFrame(current.dated.words(current.history))
+    return current.inputs().frame.set_axis(current.student_ids), words.set_axis(current.student_ids)
+
+
+def without(college, rows):
+    return replace(college, activity=college.activity[~rows])
+
+
+def activity_of(frame):
+    return frame[[name for name in frame if any(word in name for word in ("this ", "away", "trend", "seen"))]]
+
+
+@settings(max_examples=5, derandomize=True, deadline=None, database=None)
+@given(st.integers(1, 150), st.sampled_from([{}, PERSISTENCE]), st.integers(0, 99))
+@example(10, {}, 0)
+@example(110, PERSISTENCE, 1)
+def test_later_records_and_the_order_of_rows_change_nothing(days, target, seed):
+    college, day = taught(30), START + timedelta(days)
+    whole, then = (
+        opened(college, day, **target),
+        opened(college.known_before(day).shuffled(seed), day, **target),
+    )
+    assert list(whole.current) == list(then.current)
+    for checkpoint in whole.current:
+        for first, second in (
+            (whole.current[checkpoint], then.current[checkpoint]),
+            (whole.examples(checkpoint).labelled(), then.examples(checkpoint).labelled()),
+        ):
+            assert list(first.student_ids) == list(second.student_ids)
+            np.testing.assert_array_equal(first.labels, second.labels)
+            pd.testing.assert_frame_equal(first.inputs().frame, second.inputs().frame, check_exact=True)
+
+
+def test_a_past_snapshot_is_what_a_run_on_that_day_saw():
+    records = taught(30).records()
+    past = open_target(records, config(), START + timedelta(200)).examples("in_term")
+    day = np.sort(past.days[past.terms == 3])[-20]
+    past = past.take((past.days == day) & (past.terms == 3))
+    stored = past.inputs().frame.set_axis(past.student_ids)
+    live, _ = seen(taught(30), day.astype("datetime64[D]").item())
+    # A few snapshots are shown without activity or coursework on purpose.
+    whole = stored[stored["[never seen]"].notna() & stored["[missed]"].notna()]
+    assert len(whole) >= 3
+    pd.testing.assert_frame_equal(whole, live.loc[whole.index], check_categorical=False)
+
+
+def test_in_term_needs_dated_records_in_this_term_and_in_one_with_labels():
+    college = taught()
+    undated = replace(
+        college,
+        enrolments=college.enrolments.assign(registered_on=pd.NaT),
+        courses=college.courses.assign(added_on=pd.NaT, dropped_on=pd.NaT),
+        coursework=college.coursework[:0],
+    )
+    this_term = undated.activity["term_code"] == "T4"
+    assert list(opened(undated).current) == ["in_term"]
+    assert list(opened(without(undated, this_term)).current) == ["term_start"]
+    assert list(opened(without(undated, ~this_term)).current) == ["term_start"]
+
+
+def test_who_is_current_follows_the_day():
+    college = taught()
+    courses = college.courses[college.courses["term_code"] == "T4"]
+    for day in (START + timedelta(5), DAY):
+        target, now = opened(college, day), pd.Timestamp(day)
+        held = courses[(courses["added_on"] < now) & ~(courses["dropped_on"] < now)]
+        assert set(target.current["in_term"].student_ids) == set(held["student_id"])
+    gone = set(courses["student_id"]) - set(held["student_id"])
+    assert gone
+    assert set(target.not_scored[DROPPED_EVERYTHING]) == gone
+    assert gone.isdisjoint(opened(college, **PERSISTENCE).current["in_term"].student_ids)
+
+
+def test_a_student_with_courses_in_two_terms_is_one_example_and_waits_for_both_results():
+    college, day = taught(), START + timedelta(70)
+    current, now = opened(college, day).current["in_term"], pd.Timestamp(day)
+    courses = college.courses[college.courses["term_code"].isin(["T4", "T5"])]
+    held = courses[(courses["added_on"] < now) & ~(courses["dropped_on"] < now)].groupby("student_id")
+    assert list(current.student_ids) == list(held.groups)
+    assert list(current.inputs().frame["[courses held]"]) == list(held.size())
+
+    labels = opened(college, START + timedelta(110)).relabelled(current).labels
+    assert list(labels < 0) == list(held["term_code"].max() == "T5")
+    labels = opened(college, START + timedelta(170)).relabelled(current).labels
+    assert list(labels == 0) == list(held["grade"].agg(lambda grades: (grades != "P").any()))
+
+
+def test_a_class_whose_grades_are_not_loaded_gives_no_labels():
+    college = taught()
+    courses = college.courses
+    ungraded = (courses["term_code"] == "T2") & (courses["course"] == "ART")
+    college = replace(
+        college, courses=courses.assign(grade=courses["grade"].mask(ungraded & (courses["grade"] != "W")))
+    )
+    examples = opened(college).examples("term_start").labelled()
+    in_class = courses.loc[ungraded & (courses["added_on"] < "2020-06-01"), "student_id"]
+    labelled = set(examples.student_ids[examples.terms == 1])
+    assert labelled
+    assert labelled.isdisjoint(in_class)
+
+
+def test_between_terms_nobody_has_a_course_in_progress():
+    assert opened(taught(), START - timedelta(10)).current == {}
+
+
+def test_a_new_unit_of_activity_changes_nothing():
+    college = taught()
+    recent = college.activity["occurred_on"] >= pd.Timestamp(DAY - timedelta(10))
+    doubled = replace(
+        college, activity=college.activity.assign(amount=college.activity["amount"] * (1 + recent))
+    )
+    pd.testing.assert_frame_equal(seen(doubled)[0], seen(college)[0])
+
+
+def test_a_silent_week_is_nobodys_absence():
+    college, last_heard = taught(), DAY - timedelta(7)
+    college = replace(college, courses=college.courses.assign(dropped_on=pd.NaT))
+    silent = without(college, college.activity["occurred_on"] >= pd.Timestamp(last_heard))
+    (before, said_before), (after, said_after) = seen(college, last_heard), seen(silent)
+    pd.testing.assert_frame_equal(activity_of(after), activity_of(before))
+    pd.testing.assert_series_equal(said_after[ACTIVITY], said_before[ACTIVITY])
+    assert [finding.kind for finding in opened(silent).findings] == ["silent_feed"]
+    assert not opened(college).findings
+
+
+def test_after_a_long_silence_or_in_an_untracked_course_students_are_scored_without_activity():
+    college = taught()
+    activity = college.activity
+    frame, words = seen(without(college, activity["occurred_on"] >= pd.Timestamp(DAY - timedelta(20))))
+    assert activity_of(frame).isna().all().all()
+    assert words[ACTIVITY].isna().all()
+
+    frame, words = seen(without(college, (activity["term_code"] == "T4") & (activity["course"] == "ART")))
+    courses = college.courses[college.courses["term_code"] == "T4"].groupby("student_id")["course"].agg(set)
+    only_art = frame.index.isin(courses.index[courses == {"ART"}])
+    assert only_art.any()
+    assert activity_of(frame[only_art]).isna().all().all()
+    assert not words[ACTIVITY].str.contains("ART").any()
+
+
+def test_a_student_who_hands_work_in_and_has_no_activity_has_no_account():
+    college = taught()
+    student = seen(college)[0]["[standing this term]"].idxmax()
+    hidden = without(college, college.activity["student_id"] == student)
+    frame, words = seen(hidden)
+    assert activity_of(frame).loc[student].isna().all()
+    assert pd.isna(words.at[student, ACTIVITY])
+
+    work = hidden.coursework
+    idle = work.assign(
+        **{name: work[name].mask(work["student_id"] == student) for name in ("submitted_on", "score")}
+    )
+    frame, words = seen(replace(hidden, coursework=idle))
+    assert frame.at[student, "[never seen]"] == 1
+    assert " yet; " in words.at[student, ACTIVITY]
+
+
+def test_a_reason_names_the_course_and_the_days():
+    college = taught()
+    activity = college.activity
+    student = seen(college)[0].query("`[courses held]` == 1")["[standing this term]"].idxmax()
+    own = (activity["student_id"] == student) & (activity["term_code"] == "T4")
+    stopped = own & (activity["occurred_on"] >= pd.Timestamp(DAY - timedelta(19)))
+    last, course = activity[own & ~stopped].sort_values("occurred_on").iloc[-1][["occurred_on", "course"]]
+    days = (DAY - timedelta(1) - last.date()).days
+    told = seen(without(college, stopped))[1].at[student, ACTIVITY]
+    assert told == f"no activity in {course} for {days} days; most of the class was active this week"
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_work_that_falls_due_while_the_feed_is_stopped_is_not_missed(stopped):
+    college, day = taught(), START + timedelta(33)
+    work = college.coursework[college.coursework["term_code"] == "T4"]
+    if stopped:
+        college = replace(college, coursework=college.known_before(START + timedelta(29)).coursework)
+        college = replace(
+            college,
+            coursework=pd.concat(
+                [college.coursework, work.assign(submitted_on=pd.NaT, graded_on=pd.NaT)]
+            ).drop_duplicates(["student_id", "term_code", "course", "assignment"]),
+        )
+    frame, _ = seen(college, day)
+    single = frame[
+        (frame["[courses held]"] == 1)
+        & (frame["[day of the last add]"] < 0)
+        & (frame["[courses dropped]"] == 0)
+    ]
+    counted = work[work["assignment"].isin(["A10"] if stopped else ["A10", "A30"])]
+    missed = (~(counted["submitted_on"] < pd.Timestamp(day))).groupby(counted["student_id"]).sum()
+    assert missed[single.index].sum() > 0
+    assert list(single["[missed]"]) == list(missed[single.index])
+
+
+def test_not_having_registered_is_an_input_only_with_dates_and_once_most_have():
+    college = taught()
+    enrolments = college.enrolments
+    following = enrolments[enrolments["term_code"] == "T4"].set_index("student_id")["registered_on"]
+    early, late = START - timedelta(140), START - timedelta(5)
+    assert not seen(college, early, **PERSISTENCE)[0]["[not registered]"].any()
+    frame, words = seen(college, late, **PERSISTENCE)
+    registered = frame.index.isin(following.index[following < pd.Timestamp(late)])
+    assert list(frame["[not registered]"] > 0) == list(~registered) == list(words["[registration]"].notna())
+
+    undated = replace(college, enrolments=enrolments.assign(registered_on=pd.NaT))
+    assert "[not registered]" not in opened(undated, late, **PERSISTENCE).current["term_end"].inputs().frame
