@@ -25,7 +25,7 @@ sys.exit(code)
 """
 
 
-def time_module(module, *arguments, url, folder):
+def time_module(module, *arguments, url, folder, exit_code=0):
     environment = os.environ | {"SCORER_DATABASE_URL": url, "PYTHONPATH": str(CHECKOUT)}
     command = [sys.executable, "-S", "-c", MEASURE, sys.executable, "-m", module, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as log:
@@ -34,7 +34,7 @@ def time_module(module, *arguments, url, folder):
         seconds = time.perf_counter() - started
         log.seek(0)
         text = log.read()
-    assert done.returncode == 0, text
+    assert done.returncode == exit_code, text
     return Timing(seconds, int(done.stdout) / (1e9 if sys.platform == "darwin" else 1e6), text)
 
 

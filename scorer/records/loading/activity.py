@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scorer.config import Config
+from scorer.config.spelling import value_key
 from scorer.errors import ScorerError
 from scorer.progress import Progress
 from scorer.records.loading.attributes import number_cells
@@ -79,7 +80,7 @@ class Log:
         """Checks a batch, and keeps its totals."""
         layout = config.records.activity
         placed = self.registry.place(sheet, layout, days)
-        kinds = convert(read_joined(sheet, layout.kind, may_be_empty=True), str.casefold)
+        kinds = convert(read_joined(sheet, layout.kind, may_be_empty=True), value_key)
         sheet.reject(placed.kept & is_null(kinds), layout.kind[-1], "is empty.")
         amounts = read_amounts(sheet, config)
         sheet.raise_faults()

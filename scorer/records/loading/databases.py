@@ -143,6 +143,7 @@ class OtherDatabase(Database):
     def __init__(self, url: str, zone: str, origin: str) -> None:
         self.url = parse_url(url, origin)
         self.backend = self.url.get_backend_name()
+        self.session: int | None = None
         waits = {"pymysql": "connect_timeout", "pymssql": "login_timeout"}
         wait = waits.get(self.url.drivername.partition("+")[2])
         try:
@@ -167,6 +168,7 @@ class OtherDatabase(Database):
     def begin(self, zone: str) -> None:
         run = self.connection.exec_driver_sql
         if self.backend in ("mysql", "mariadb"):
+            self.session = run("SELECT CONNECTION_ID()").scalar_one()
             setting = sqlalchemy.text("SET time_zone = :zone")
             try:
                 self.connection.execute(setting, {"zone": zone}, execution_options={"no_parameters": False})
@@ -215,13 +217,25 @@ class OtherDatabase(Database):
         try:
             self.limit_time(source.timeout_seconds, deadline)
             result = self.connection.exec_driver_sql(query, execution_options={"stream_results": True})
-            builder = SheetBuilder(list(result.keys()), wanted, origin)
-            yield from gather(builder, parts(result, builder))
+            try:
+                builder = SheetBuilder(list(result.keys()), wanted, origin)
+                yield from gather(builder, parts(result, builder))
+            except (ScorerError, TimeoutError, UnicodeError):
+                self.abandon(result)
+                raise
         except (sqlalchemy.exc.SQLAlchemyError, TimeoutError, UnicodeError) as error:
             cause = self.cause(error, query)
             if time.monotonic() > deadline:
                 cause = f"it ran past its timeout_seconds ({source.timeout_seconds})"
             raise ScorerError(f"The query of {origin} failed: {cause}.") from None
+
+    def abandon(self, result: sqlalchemy.CursorResult[Any]) -> None:
+        """MySQL's drivers read a result to its end in order to close it, so the query is ended first."""
+        if self.session is not None and result.cursor:
+            with suppress(sqlalchemy.exc.DBAPIError, self.engine.dialect.loaded_dbapi.Error):
+                with self.engine.connect() as other:
+                    other.exec_driver_sql(f"KILL QUERY {self.session}")
+                result.cursor.close()
 
     def cause(self, error: Exception, query: str | None = None) -> str:
         """The driver's words, without the password. Of what they quote, only parts of the query are kept."""

@@ -195,7 +195,12 @@ def adviser_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     layout = config.records.advisers
     who = student_ids(connection, sheet, layout.student_id, config)
     logins = [login for (login,) in connection.execute("SELECT rolname FROM pg_roles")]
-    values = {layout.adviser: one_case(sheet, layout.adviser, read_text(sheet, layout.adviser), logins)}
+    by_key = {value_key(login): login for login in logins}
+    advisers = convert(
+        read_text(sheet, layout.adviser),
+        lambda name: name if name in logins else by_key.get(value_key(name), name),
+    )
+    values = {layout.adviser: one_case(sheet, layout.adviser, advisers, logins)}
     rows = distinct_rows(sheet, [who.ids], values, "student", who.old_id)
     return Rows("advisers", {"student_id": who.ids}, {"adviser": values[layout.adviser]}, rows).without(
         who.erased

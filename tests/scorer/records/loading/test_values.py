@@ -137,3 +137,14 @@ def test_categories(blank_loader, written, stored):
 def test_a_later_file_keeps_the_stored_spelling(blank_loader, first, second):
     blank_loader.load("students", students(region=first))
     assert blank_loader.load("students", students(region=second)).unchanged == 2
+
+
+def test_a_kind_of_activity_and_an_advisers_login_have_one_spelling(loader):
+    kinds = ["page", "Page.", "\uff50\uff41\uff47\uff45"]
+    loader.load(
+        "activity", "student_id,occurred_on,kind\n" + "".join(f"12345,2023-10-02,{each}\n" for each in kinds)
+    )
+    assert [(row["kind"], row["amounts"]) for row in loader.stored("activity")] == [("page", [3])]
+    login = loader.connection.info.user
+    loader.load("advisers", f"student_id,adviser\n12345,{login.upper()}.\n")
+    assert loader.stored("advisers")[0]["adviser"] == login
