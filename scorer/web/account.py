@@ -160,9 +160,8 @@ def state() -> ResponseReturnValue:
     if not (person := sign_ins.signed_in()):
         return {"person": None, "expired": not session.get("ended")}
     try:
-        with logins.acting_as(sign_ins.database_url(), person.login, person.password) as connection:
-            if not logins.has_role(connection):
-                raise logins.no_role()
+        with logins.acting_as(sign_ins.database_url(), person.login, person.password):
+            pass
     except Refused as refusal:
         if refusal.status == 503:
             raise

@@ -96,6 +96,7 @@ def for_staff(view: Callable[..., Any]) -> Callable[..., Any]:
         if not (person := sign_ins.signed_in()):
             return account.ask_to_sign_in()
         sign_ins.keep(person)
+        account.check_form()
         g.login, g.unsent = person.login, account.take_unsent_form()
         try:
             with acting_as(
@@ -103,11 +104,9 @@ def for_staff(view: Callable[..., Any]) -> Callable[..., Any]:
             ) as connection:
                 g.connection = connection
                 describe_reader()
-                account.check_form()
                 return view(**arguments)
         except Refused as refusal:
             if refusal.status == 503:
-                account.check_form()
                 raise
             return account.ask_to_sign_in()
 

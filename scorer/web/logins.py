@@ -23,7 +23,12 @@ LOCKED_MINUTES = 15
 FAILURES_BY_LOGIN = RateLimitItemPerMinute(5, LOCKED_MINUTES, "login")
 # A whole office may share an address.
 FAILURES_BY_ADDRESS = RateLimitItemPerMinute(50, LOCKED_MINUTES, "address")
-BUSY = re.compile(r"FATAL: +(the database system is|sorry, too many|remaining connection slots)")
+# How Postgres, and then PgBouncer, turn a connection away for no fault of the person.
+BUSY = re.compile(
+    r"FATAL: +(the database system is|sorry, too many|remaining connection slots|too many connections"
+    r'|database ".*" (is not currently accepting|does not exist)|terminating connection'
+    r"|no more connections allowed|server login has been failing|client_login_timeout|pgbouncer cannot connect)"
+)
 
 
 class Refused(ScorerError):
@@ -117,7 +122,7 @@ def acting_as(url: str, login: str, password: str | None, reading: bool = True) 
     with connection, queries.snapshot(connection) if reading else connection.transaction():
         if password is None:
             take_role(connection, login)
-        [(current, enabled)] = connection.execute(query("people.caller")).fetchall()
+        [(current, enabled, has_role)] = connection.execute(query("people.caller")).fetchall()
         if current != login:
             raise Refused(
                 "The database treats this login as another user, so it cannot be used here. "
@@ -126,6 +131,8 @@ def acting_as(url: str, login: str, password: str | None, reading: bool = True) 
             )
         if not enabled:
             raise wrong_login()
+        if not has_role:
+            raise no_role()
         yield connection
 
 
@@ -139,12 +146,6 @@ def take_role(connection: Connection, login: str) -> None:
         connection.execute("SELECT set_config('role', %s, true)", [login])
     except (psycopg.errors.InsufficientPrivilege, psycopg.errors.InvalidParameterValue):
         raise no_role() from None
-    if not has_role(connection):
-        raise no_role()
-
-
-def has_role(connection: Connection) -> bool:
-    return connection.execute(query("people.has_role")).fetchone() == (True,)
 
 
 def change_password(url: str, login: str, old: str, new: str) -> None:
@@ -187,7 +188,7 @@ class PasswordChecker:
                 with acting_as(self.url, login, password):
                     pass
             except Refused as refusal:
-                if refusal.status != 503:
+                if refusal.status == 401:
                     self._failures.hit(FAILURES_BY_LOGIN, login_key)
                     self._failures.hit(FAILURES_BY_ADDRESS, address)
                 # Without the login, since people type passwords there by mistake.

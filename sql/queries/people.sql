@@ -1,10 +1,10 @@
 -- name: caller
 -- A pooler goes on serving a login that has been disabled, and may connect everybody as one user.
-SELECT current_user, rolcanlogin AND coalesce(rolvaliduntil > now(), true)
+SELECT
+    current_user,
+    rolcanlogin AND coalesce(rolvaliduntil > now(), true),
+    has_schema_privilege('student_risk', 'USAGE')
 FROM pg_roles WHERE rolname = current_user;
-
--- name: has_role
-SELECT has_schema_privilege('student_risk', 'USAGE');
 
 -- name: named
 -- The people whom a verified name may stand for, whatever its letter case.

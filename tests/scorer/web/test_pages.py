@@ -22,18 +22,20 @@ def numbers_in(response):
 def test_each_role_gets_only_its_own_from_every_page(office):
     office.query("INSERT INTO scorer.unscored VALUES ('0000003', 'Summer'), ('0000004', 'Summer')")
     office.query("DELETE FROM scorer.advisers WHERE student_id = '0000006'")
-    registrar, adviser, analyst, outsider = map(office.browser, ["registrar", "odd", "bi", "outsider"])
+    registrar, adviser, analyst = map(office.browser, ["registrar", "odd", "bi"])
+    outsider = office.browser()
+    assert outsider.sign_in(*office.staff.credentials("outsider")).status_code == 403
     for path in [*STUDENT_PAGES, *DOWNLOADS, "/student?id=0000002"]:
         assert any(number % 2 == 0 for number in numbers_in(registrar.get(path))), path
         own = numbers_in(adviser.get(path))
         assert all(number % 2 for number in own), path
         assert own or path in ("/without-adviser", "/student?id=0000002"), path
         assert analyst.get(path).status_code == (302 if path == "/" else 403), path
-        assert outsider.get(path).status_code == 403
+        assert outsider.get(path).location == "/sign-in"
     for path in ("/summary", "/health"):
         for visitor in (registrar, adviser, analyst):
             assert visitor.get(path).status_code == 200 and not numbers_in(visitor.get(path))
-        assert outsider.get(path).status_code == 403
+        assert outsider.get(path).location == "/sign-in"
     assert adviser.get("/student?id=0000002").text == adviser.get("/student?id=nobody").text
     assert adviser.post("/student?id=0000002", action="add", reason="x").status_code == 404
 

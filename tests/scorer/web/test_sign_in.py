@@ -126,7 +126,7 @@ def test_a_server_that_accepts_a_wrong_password_is_refused(cluster, tmp_path):
     url = cluster.database_url("college")
     migrate(url)
     with connect(url) as owner:
-        owner.execute("CREATE ROLE ana LOGIN PASSWORD 'right'")
+        owner.execute("CREATE ROLE ana LOGIN PASSWORD 'right'; GRANT USAGE ON SCHEMA student_risk TO ana")
     # The private cluster checks every login but the owner's.
     logins.check_server(url)
     visitor = Visitor(create_app(url))
