@@ -11,22 +11,27 @@ CONTACTS = f"""
 ALTER TABLE scorer.outreach
     ADD outcome text,
     ADD follow_up_on date,
-    ADD struck_at timestamptz,
-    ADD struck_by text,
-    ADD struck_because text,
     ADD entry_key varchar(100),
     ALTER author SET DEFAULT {AUTHOR},
     ADD CONSTRAINT outreach_outcome_check
         CHECK (outcome IN ('reached', 'referred', 'declined', 'no_answer', 'left_message', 'wrong_details')),
     ADD CONSTRAINT outreach_follow_up_on_check CHECK (follow_up_on - contacted_on BETWEEN 0 AND 731),
-    ADD CONSTRAINT outreach_struck_check CHECK (num_nulls(struck_at, struck_by, struck_because) IN (0, 3)),
-    ADD CONSTRAINT outreach_struck_because_check
-        CHECK (length(trim(struck_because)) > 0 AND length(struck_because) <= 4000),
     ADD UNIQUE (entry_key);
 CREATE INDEX outreach_follow_up_idx ON scorer.outreach (student_id) WHERE follow_up_on IS NOT NULL;
 ALTER TABLE scorer.overrides
     ADD entry_key varchar(100), ADD UNIQUE (entry_key), ALTER author SET DEFAULT {AUTHOR};
 ALTER TABLE scorer.listings ADD since date;
+ALTER TABLE scorer.runs ADD most_registered boolean NOT NULL DEFAULT false;
+CREATE INDEX enrolments_term_code_idx ON scorer.enrolments (term_code);
+CREATE INDEX students_outcome_idx ON scorer.students (student_id) WHERE outcome IS NOT NULL;
+
+CREATE TABLE scorer.strikes (
+    contact_id bigint PRIMARY KEY REFERENCES scorer.outreach ON DELETE CASCADE,
+    student_id text COLLATE "C" NOT NULL REFERENCES scorer.students ON DELETE CASCADE,
+    reason text NOT NULL CHECK (length(trim(reason)) > 0 AND length(reason) <= 4000),
+    author text NOT NULL DEFAULT {AUTHOR},
+    recorded_at timestamptz NOT NULL DEFAULT now()
+);
 
 CREATE TABLE scorer.visits (
     run_id integer NOT NULL,
@@ -60,12 +65,14 @@ ALTER TABLE scorer.students ADD plain_name text COLLATE "C" GENERATED ALWAYS AS 
 
 UNDO = """
 DROP FUNCTION scorer.refuse_edit;
-DROP TABLE scorer.visits;
+DROP TABLE scorer.visits, scorer.strikes;
 ALTER TABLE scorer.students DROP plain_name;
 ALTER TABLE scorer.listings DROP since;
+ALTER TABLE scorer.runs DROP most_registered;
+DROP INDEX scorer.enrolments_term_code_idx, scorer.students_outcome_idx;
 ALTER TABLE scorer.overrides DROP entry_key, ALTER author SET DEFAULT SESSION_USER;
 ALTER TABLE scorer.outreach
-    DROP outcome, DROP follow_up_on, DROP struck_at, DROP struck_by, DROP struck_because, DROP entry_key,
+    DROP outcome, DROP follow_up_on, DROP entry_key,
     ALTER author SET DEFAULT SESSION_USER;
 """
 

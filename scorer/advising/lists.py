@@ -44,6 +44,8 @@ LISTS = {
     ),
     # By name: an order by risk would be a second list, with no capacity and no regard for snoozes.
     "students": StudentList("All students", "students", "plain_name"),
+    "not-registered": StudentList("Not registered", "not_registered", "risk DESC", FILTERS[:3]),
+    "not-returned": StudentList("Not come back", "not_returned", "last_risk DESC NULLS LAST", ("adviser",)),
     "left": StudentList("Left the list", "left_list", "last_listed_on DESC, last_rank"),
     "unscored": StudentList("Not scored", "unscored", "plain_name"),
     "without-adviser": StudentList("Without an adviser", "without_adviser", "risk DESC NULLS LAST"),
@@ -59,8 +61,9 @@ class Selection:
     search: str = ""
     # The value that each of the list's `filters` must have.
     filters: dict[str, str] = field(default_factory=dict)
-    # These three are for the at-risk list alone.
+    # The rest is for the at-risk list alone.
     uncontacted: bool = False
+    not_registered: bool = False
     sort: str = "rank"
     descending: bool = False
 
@@ -70,7 +73,7 @@ class Selection:
 
     @property
     def is_filtered(self) -> bool:
-        return bool(self.search or self.filters or self.uncontacted)
+        return bool(self.search or self.filters or self.uncontacted or self.not_registered)
 
     def select(self, columns: str, limit: int | None = None, skip: int = 0) -> sql.Composed:
         """The query for these columns of the chosen rows. It takes no parameters."""
@@ -87,6 +90,8 @@ class Selection:
         ]
         if self.uncontacted:
             tests.append(sql.SQL("coalesce(last_contact < listed_since, true)"))
+        if self.not_registered:
+            tests.append(sql.SQL("not_registered"))
         return sql.SQL(" AND ").join([*tests, *map(_has_word, _words(self.search))])
 
     def _order(self) -> sql.Composable:

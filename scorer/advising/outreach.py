@@ -56,7 +56,8 @@ def strike_out(connection: Connection, student_id: str, contact_id: int, reason:
     _check_reason(reason)
     if not queries.first(connection, query("caseloads.contact"), student_id, contact_id):
         raise ScorerError("This student has no such contact.")
-    connection.execute(query("caseloads.strike_out"), [contact_id, reason])
+    with suppress(psycopg.errors.UniqueViolation), connection.transaction():
+        connection.execute(query("caseloads.strike_out"), [contact_id, reason])
 
 
 def override(

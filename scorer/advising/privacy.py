@@ -98,7 +98,7 @@ def redact(connection: Connection, mentions: list[str]) -> int:
     changed = 0
     for table, column in connection.execute(query("identities.staff_texts")).fetchall():
         names = {"table": sql.Identifier("scorer", table), "text": sql.Identifier(column)}
-        read = sql.SQL("SELECT DISTINCT {text} FROM {table} WHERE {text} IS NOT NULL").format(**names)
+        read = sql.SQL("SELECT DISTINCT {text} FROM {table}").format(**names)
         write = sql.SQL("UPDATE {table} SET {text} = left(%s, 4000) WHERE {text} = %s").format(**names)
         for text in [text for (text,) in connection.execute(read) if pattern.search(text)]:
             changed += connection.execute(write, [pattern.sub(REDACTION, text), text]).rowcount

@@ -57,6 +57,11 @@ class Student:
     contributions: list[Row]
     reasons: list[Row]
     history: list[Row]
+    # The scores for targets other than the main one.
+    other_risks: list[Row]
+    courses: list[Row]
+    weeks: list[Row]
+    missed_work: list[Row]
     # Newest first. A contact that is struck out has its row of `struck_contacts` as `strike`.
     contacts: list[Row]
     overrides: list[Row]
@@ -80,6 +85,7 @@ def read_student(connection: Connection, student_id: str) -> Student | None:
     contacts = read("outreach", "contacted_on DESC, contact_id DESC")
     struck = read("struck_contacts") if any(contact["struck"] for contact in contacts) else []
     strikes = {strike["contact_id"]: strike for strike in struck}
+    courses = read("student_courses", "term_code, course NULLS LAST")
     return Student(
         overview=found[0],
         score=score,
@@ -89,6 +95,10 @@ def read_student(connection: Connection, student_id: str) -> Student | None:
         contributions=read("branch_contributions", "contribution DESC") if score else [],
         reasons=read("reasons", "position") if score else [],
         history=read("score_history", "first_run"),
+        other_risks=[row for row in read("target_scores", "target") if row["target"] != "main"],
+        courses=courses,
+        weeks=read("student_weeks", "week_starts_on") if courses else [],
+        missed_work=read("missed_work", "due_on DESC, assignment") if courses else [],
         contacts=[contact | {"strike": strikes.get(contact["contact_id"])} for contact in contacts],
         overrides=read("overrides", "override_id DESC"),
     )

@@ -11,6 +11,7 @@ from scorer.advising import exports
 from scorer.advising.lists import Selection, as_stored
 from scorer.advising.queries import snapshot
 from scorer.cli.options import StudentId, UnusedConfig
+from scorer.errors import ScorerError
 from scorer.reports import printing
 from scorer.store.connection import open_as_reader
 from scorer.terminal import say
@@ -21,6 +22,8 @@ TERMINAL_ROWS = 50
 
 
 class Method(StrEnum):
+    """How `explain` shares a risk out."""
+
     BRANCHES = "branches"
     SHAP = "shap"
     LIME = "lime"
@@ -40,13 +43,25 @@ def show_list(
     adviser: Annotated[str, typer.Option(help="Only this adviser's students.")] = "",
     programme: Annotated[str, typer.Option(help="Only this programme.")] = "",
     band: Annotated[str, typer.Option(help="Only this band.")] = "",
+    not_registered: Annotated[
+        bool,
+        typer.Option("--not-registered", help="In its place, all who have not registered for next term."),
+    ] = False,
+    not_returned: Annotated[
+        bool,
+        typer.Option("--not-returned", help="In its place, last term's students who have not come back."),
+    ] = False,
     _config: UnusedConfig = None,
 ) -> None:
     """Print or export the at-risk list."""
+    if not_registered and not_returned:
+        raise ScorerError("These are two lists. Give either --not-registered or --not-returned.")
+    name = "not-registered" if not_registered else "not-returned" if not_returned else "list"
+    typed = {"adviser": adviser, "programme": programme, "band": band}
+    asked = Selection(name, filters={column: value for column, value in typed.items() if value})
     kind = output and exports.format_of(output)
     with open_as_reader() as connection:
-        filters = {"adviser": adviser, "programme": programme, "band": band}
-        selection = as_stored(connection, Selection(filters={name: on for name, on in filters.items() if on}))
+        selection = as_stored(connection, asked)
         if not (output and kind):
             limit = limit or (TERMINAL_ROWS if sys.stdout.isatty() else None)
             printing.print_list(connection, limit, selection)

@@ -45,8 +45,10 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
     print_origin(run)
     if not listed:
         say("Nobody on the list matches." if selection.is_filtered else "Nobody is on the list.")
+        if selection.of == "not-registered":
+            say("It stays empty until half of the students have registered for next term.")
         return
-    cells = list_cells(wide=console().width >= WIDE)
+    cells = list_cells(wide=console().width >= WIDE or selection.of != "list")
     shown = {header: cell for header, cell in cells.items() if any(cell(row) for row in listed)}
     say()
     rows = [[cell(row) for cell in shown.values()] for row in listed]
@@ -57,28 +59,34 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
             say("\t".join(" ".join(printable(value).split()) for value in values))
     say()
     part = f"The first {limit:,} of " if total > len(listed) else ""
-    say(f"{part}{total:,} on the list.")
+    say(f"{part}{total:,} {'on the list' if selection.of == 'list' else selection.list.title.lower()}.")
     say(f"Risk is {wording.risk_meaning(run)}.")
     say(wording.ASSOCIATIONS)
 
 
 def list_cells(wide: bool) -> dict[str, Callable[[Row], object]]:
+    """How to write each column. One that is empty in every row is not shown."""
     cells: dict[str, Callable[[Row], object]] = {
-        "#": lambda row: row["rank"] or "added",
+        "#": lambda row: row.get("rank", "") if row.get("status") != "added" else "added",
         "Student": lambda row: row["student_id"],
         "Name": lambda row: row["name"],
-        "Risk": lambda row: percent(row["risk"]),
+        "Risk": lambda row: percent(row.get("risk")),
     }
     details: dict[str, Callable[[Row], object]] = {
-        "Week": lambda row: points(row["recent_change"]),
-        "Band": lambda row: row["band"],
-        "Status": lambda row: row["status"],
-        "Programme": lambda row: row["programme"],
+        "Last term": lambda row: row.get("last_term_code"),
+        "Risk then": lambda row: percent(row.get("last_risk")),
+        "Week": lambda row: points(row.get("recent_change")),
+        "Band": lambda row: row.get("band"),
+        "Status": lambda row: row.get("status"),
+        "Programme": lambda row: row.get("programme"),
         "Adviser": lambda row: row["adviser"],
-        "Last contact": lambda row: row["last_contact"],
+        "Last contact": lambda row: row.get("last_contact"),
     }
-    reason = {"Top reason": lambda row: (row["top_reasons"] or "").split(" | ")[0]}
-    return cells | (details if wide else {}) | reason
+    last: dict[str, Callable[[Row], object]] = {
+        "Next term": lambda row: "not registered" if row.get("not_registered") else "",
+        "Top reason": lambda row: (row.get("top_reasons") or "").split(" | ")[0],
+    }
+    return cells | (details if wide else {}) | last
 
 
 def print_student(connection: Connection, student_id: str) -> None:
@@ -111,7 +119,7 @@ def print_score(student: Student, score: Row, run: Row) -> None:
         "Band": score["band"],
         "On the list": student.overview["rank"]
         or (student.overview["state"] == "added" and "added by staff"),
-        "Points since last week": points(score["recent_change"]),
+        "Points since last week": points(student.overview["recent_change"]),
         "Programme": score["programme"],
         "Adviser": score["adviser"],
         "Checkpoint": f"{words(score['checkpoint'])}, by model {score['model_version']}",

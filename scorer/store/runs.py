@@ -71,6 +71,7 @@ class Run:
     def succeed(self, summary: RunSummary) -> None:
         """Makes this the published run, as of the moment that its transaction commits."""
         self.connection.execute(query("runs.succeed"), vars(summary))
+        self.connection.execute(query("runs.note_registration"), [self.run_id])
 
 
 @contextmanager

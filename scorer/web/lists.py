@@ -14,7 +14,7 @@ PAGE_ROWS = 50
 MOST_PRINTED = 1_000
 # How many students who match a search, and are not on the list, are shown under it.
 MOST_OTHERS = 10
-LIST_ARGUMENTS = ("search", *lists.FILTERS, "uncontacted", "sort", "descending")
+LIST_ARGUMENTS = ("search", *lists.FILTERS, "uncontacted", "not_registered", "sort", "descending")
 LONGEST_SEARCH = 200
 # As a part of an address.
 ANY_LIST = "<any({}):name>".format(", ".join(map(repr, LISTS)))
@@ -30,7 +30,8 @@ def chosen(name: str) -> Selection:
     if name != "list":
         return Selection(name, search, filters)
     sort = asked["sort"] if asked.get("sort") in lists.SORTS else "rank"
-    return Selection(name, search, filters, "uncontacted" in asked, sort, "descending" in asked)
+    ticked = {box: box in asked for box in ("uncontacted", "not_registered", "descending")}
+    return Selection(name, search, filters, sort=sort, **ticked)
 
 
 def read(selection: Selection, limit: int, skip: int = 0) -> Page:

@@ -16,6 +16,7 @@ DECLARE
         "risk_change": "Risk now, less risk in the last run that is a week or more older. NULL if unscored then.",
         "recent_change": "As risk_change, but from the first score of a student who had none a week ago.",
         "plain_name": "The name in lower case, with no accents or punctuation, for searching and sorting.",
+        "not_registered": "True for a student who is in the view not_registered.",
         "entry_key": "Optional and unique. A row that is sent twice with one key is refused the second time.",
         "band": "The band of risk that the run placed the student in.",
         "branch": "A group of related columns.",

@@ -21,22 +21,15 @@ FROM scorer.runs, LATERAL (
 CREATE OR REPLACE VIEW scorer.held_predictions AS
 SELECT * FROM scorer.predictions WHERE last_run IS NULL;
 
--- Always one row. The other views read it by subquery, which is evaluated once.
+-- Always one row. The other views read it by subquery, which is evaluated once. It is planned again for each
+-- such subquery, so it is kept small.
 CREATE OR REPLACE VIEW scorer.publication AS
 SELECT
-    (SELECT run_id FROM scorer.published_run),
-    (SELECT as_of FROM scorer.published_run),
-    (SELECT (now() AT TIME ZONE time_zone)::date AS today FROM scorer.published_run),
-    (SELECT question FROM scorer.published_run JOIN scorer.run_targets USING (run_id) WHERE target = 'main'),
-    (
-        -- None where the target was edited since, as the two risks would not mean the same.
-        SELECT earlier.run_id FROM scorer.run_targets AS earlier JOIN scorer.run_targets AS latest USING (target, question)
-        WHERE target = 'main' AND latest.run_id = (SELECT run_id FROM scorer.published_run) AND earlier.run_id = (
-            SELECT max(run_id) FROM scorer.runs
-            WHERE status = 'succeeded' AND as_of <= (SELECT as_of - 7 FROM scorer.published_run)
-        )
-    ) AS week_old_run,
-    EXISTS (SELECT FROM scorer.demo WHERE name = 'simulated') AS simulated;
+    run_id,
+    as_of,
+    (SELECT question FROM scorer.run_targets WHERE run_id = run.run_id AND target = 'main'),
+    EXISTS (SELECT FROM scorer.demo WHERE name = 'simulated') AS simulated
+FROM (SELECT) AS always LEFT JOIN (SELECT run_id, as_of FROM scorer.published_run) AS run ON true;
 
 -- Without the thresholds, each of which is one student's risk.
 -- Readers: everybody

@@ -65,9 +65,12 @@ BEGIN
     EXECUTE format($view$
         CREATE OR REPLACE VIEW %1$s WITH (security_barrier) AS
         SELECT * FROM (
-            SELECT * FROM scorer.%2$I
-            WHERE scorer.planning_for_everyone()
-                AND ((SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT * FROM scorer.own_caseload))
+            (
+                SELECT * FROM scorer.%2$I
+                WHERE scorer.planning_for_everyone()
+                    AND ((SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT * FROM scorer.own_caseload))
+                %4$s
+            )
             UNION ALL
             SELECT %3$s
             FROM scorer.own_caseload AS own,

@@ -15,8 +15,9 @@ SELECT
     recorded_at,
     outcome,
     follow_up_on,
-    struck_at IS NULL AND (outcome IS NULL OR outcome IN ('reached', 'referred', 'declined')) AS reached,
-    struck_at IS NOT NULL AS struck,
+    (outcome IS NULL OR outcome IN ('reached', 'referred', 'declined'))
+        AND NOT EXISTS (SELECT FROM scorer.strikes WHERE contact_id = outreach.contact_id) AS reached,
+    EXISTS (SELECT FROM scorer.strikes WHERE contact_id = outreach.contact_id) AS struck,
     entry_key
 FROM scorer.outreach;
 
@@ -50,8 +51,7 @@ FOR EACH ROW EXECUTE FUNCTION scorer.refuse_edit();
 
 -- Readers: staff, who may insert (contact_id, reason)
 CREATE OR REPLACE VIEW student_risk.struck_contacts WITH (security_barrier) AS
-SELECT contact_id, student_id, struck_because AS reason, struck_by AS author, struck_at AS recorded_at
-FROM scorer.outreach WHERE struck_at IS NOT NULL;
+SELECT contact_id, student_id, reason, author, recorded_at FROM scorer.strikes;
 
 CALL scorer.keep_to_caseload('struck_contacts');
 CALL scorer.describe('student_risk.struck_contacts', 'Contacts that were logged in error. Add a row to strike one out.', '{
@@ -60,10 +60,9 @@ CALL scorer.describe('student_risk.struck_contacts', 'Contacts that were logged 
 }');
 
 CREATE RULE add_row AS ON INSERT TO student_risk.struck_contacts DO INSTEAD
-UPDATE scorer.outreach
-SET struck_at = now(), struck_by = (SELECT person FROM scorer.reader), struck_because = new.reason
-WHERE struck_at IS NULL
-    AND contact_id = (SELECT own.contact_id FROM student_risk.outreach AS own WHERE own.contact_id = new.contact_id);
+INSERT INTO scorer.strikes (contact_id, student_id, reason)
+SELECT own.contact_id, own.student_id, new.reason FROM student_risk.outreach AS own
+WHERE own.contact_id = new.contact_id AND NOT struck;
 
 -- The contacts that count. Each is an attempt, and some reached the student.
 CREATE OR REPLACE VIEW scorer.contacts AS

@@ -7,16 +7,18 @@ SELECT array_agg(band ORDER BY position DESC) AS names, array_agg(lowest_risk OR
 FROM scorer.bands
 WHERE run_id = (SELECT run_id FROM scorer.publication);
 
--- The run that is a week old, or else the first that asked tonight's question.
-CREATE OR REPLACE VIEW scorer.start_of_week AS
-SELECT coalesce(
-    (SELECT week_old_run FROM scorer.publication),
-    (
-        SELECT max(run_id) + 1 FROM scorer.run_targets
-        WHERE target = 'main' AND question <> (SELECT question FROM scorer.publication)
-    ),
-    0
-) AS run_id;
+-- `old_run` is the last run that is a week or more older than the published one, and `start` the first whose
+-- scores count for this week's change. Neither is from before an edit of the target, which changes what a risk means.
+CREATE OR REPLACE VIEW scorer.week AS
+SELECT old_run, coalesce(old_run, (
+    SELECT max(run_id) + 1 FROM scorer.run_targets WHERE target = 'main' AND question <> publication.question
+), 0) AS start
+FROM scorer.publication LEFT JOIN LATERAL (
+    SELECT run_id AS old_run FROM scorer.run_targets
+    WHERE target = 'main' AND question = publication.question AND run_id = (
+        SELECT max(run_id) FROM scorer.runs WHERE status = 'succeeded' AND as_of <= publication.as_of - 7
+    )
+) AS old ON true;
 
 -- The published run's predictions.
 CREATE OR REPLACE VIEW scorer.scores AS
@@ -25,16 +27,16 @@ SELECT
     (SELECT names FROM scorer.published_bands)[
         width_bucket(risk, (SELECT floors FROM scorer.published_bands))
     ] AS band,
-    CASE WHEN first_run <= (SELECT week_old_run FROM scorer.publication) THEN 0 ELSE risk - (
+    CASE WHEN first_run <= (SELECT old_run FROM scorer.week) THEN 0 ELSE risk - (
         SELECT earlier.risk FROM scorer.predictions AS earlier
         WHERE earlier.student_id = predictions.student_id AND earlier.target = 'main'
-            AND (SELECT week_old_run FROM scorer.publication) BETWEEN earlier.first_run AND earlier.last_run
+            AND (SELECT old_run FROM scorer.week) BETWEEN earlier.first_run AND earlier.last_run
     ) END AS risk_change,
     -- The same, but from the first score of a student who had none a week ago.
-    CASE WHEN first_run <= (SELECT week_old_run FROM scorer.publication) THEN 0 ELSE risk - (
+    CASE WHEN first_run <= (SELECT old_run FROM scorer.week) THEN 0 ELSE risk - (
         SELECT earlier.risk FROM scorer.predictions AS earlier
         WHERE earlier.student_id = predictions.student_id AND earlier.target = 'main'
-            AND earlier.last_run >= (SELECT run_id FROM scorer.start_of_week)
+            AND earlier.last_run >= (SELECT start FROM scorer.week)
         ORDER BY earlier.last_run LIMIT 1
     ) END AS recent_change,
     (SELECT run_id FROM scorer.publication)
@@ -45,7 +47,7 @@ WHERE last_run IS NULL AND target = 'main';
 CREATE OR REPLACE VIEW scorer.remaining_scores AS
 SELECT * FROM scorer.scores
 WHERE NOT EXISTS (
-    SELECT FROM scorer.published_departures WHERE student_id = scores.student_id AND after_run OFFSET 0
+    SELECT FROM scorer.published_departures WHERE student_id = scores.student_id AND after_run
 );
 
 -- Readers: staff
@@ -59,17 +61,18 @@ SELECT
     baseline,
     model_version,
     scores.run_id,
-    (SELECT name FROM scorer.students WHERE student_id = scores.student_id),
+    name,
     programme,
-    (SELECT adviser FROM scorer.advisers WHERE student_id = scores.student_id),
+    adviser,
     band,
     top_branch,
     risk_change,
     (SELECT as_of FROM scorer.publication),
-    (SELECT simulated FROM scorer.publication),
-    recent_change
+    (SELECT simulated FROM scorer.publication)
 FROM scorer.remaining_scores AS scores
-JOIN scorer.model_versions USING (model_version);
+JOIN scorer.model_versions USING (model_version)
+LEFT JOIN scorer.students USING (student_id)
+LEFT JOIN scorer.advisers USING (student_id);
 
 CALL scorer.keep_to_caseload('current_scores');
 CALL scorer.describe('student_risk.current_scores', 'Each current student''s score in the published run.', '{

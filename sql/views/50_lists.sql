@@ -77,7 +77,8 @@ SELECT
     recent_change,
     (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = places.student_id) AS last_attempt,
     (SELECT follow_up_on FROM scorer.follow_ups WHERE student_id = places.student_id),
-    (SELECT plain_name FROM scorer.students WHERE student_id = places.student_id)
+    (SELECT plain_name FROM scorer.students WHERE student_id = places.student_id),
+    EXISTS (SELECT FROM scorer.unregistered WHERE student_id = places.student_id OFFSET 0) AS not_registered
 FROM (SELECT * FROM scorer.list_places ORDER BY rank, student_id) AS places
 LEFT JOIN LATERAL (
     SELECT DISTINCT ON (student_id) * FROM scorer.scores WHERE student_id = places.student_id
@@ -253,7 +254,8 @@ SELECT
     ) AS top_reasons,
     (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = students.student_id AND reached) AS last_contact,
     (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = students.student_id) AS last_attempt,
-    (SELECT follow_up_on FROM scorer.follow_ups WHERE student_id = students.student_id)
+    (SELECT follow_up_on FROM scorer.follow_ups WHERE student_id = students.student_id),
+    risk IS NOT NULL AND EXISTS (SELECT FROM scorer.unregistered WHERE student_id = students.student_id OFFSET 0) AS not_registered
 FROM scorer.all_students AS students
 LEFT JOIN LATERAL (
     SELECT * FROM scorer.scores WHERE student_id = students.student_id AND departure IS NULL OFFSET 0

@@ -1,4 +1,4 @@
-"""Times the list's first page and one student, by SQL and by the web page, at a large college.
+"""Times every page, sort and search, and the views that SQL users read most, at a large college.
 
 python -m tests.benchmarks.readers [STUDENTS]
 """
@@ -10,24 +10,37 @@ from http.cookiejar import CookieJar
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
-from scorer.advising.grants import set_up_roles
+from scorer.advising.lists import LISTS, SORTS
 from scorer.store.connection import connect
 from tests.browsing import csrf_token, serving
-from tests.invented import invent_history, student
-from tests.servers import database_name, temporary_databases, with_parts
+from tests.fixtures.readers import Staff
+from tests.invented import invent_details, invent_history, student
+from tests.servers import temporary_databases
 
 TARGET_MS = 200
 CASELOAD = 300
-REPEATS = 11
-STUDENT_VIEWS = (
-    "current_scores",
-    "at_risk_list",
-    "outcome_probabilities",
-    "branch_contributions",
-    "reasons",
-    "score_history",
-    "outreach",
-)
+REPEATS = 7
+
+PAGES = [
+    *(f"/{name}" for name in LISTS),
+    *(f"/list?sort={column}&descending=1" for column in SORTS),
+    "/list?page=150",
+    "/list?programme=Programme+1&band=Contact+first&uncontacted=1",
+    "/students?page=1500",
+    *(f"/{name}?search={words}" for name in ("list", "due", "students") for words in ("o'brien,+soren", "a")),
+    f"/list?search={student(1)}",
+    "/left?search=lukasz",
+    f"/student?id={student(1)}",
+    "/advisers",
+    "/summary",
+    "/health",
+]
+QUERIES = [
+    "SELECT * FROM student_risk.at_risk_list ORDER BY rank LIMIT 50",
+    f"SELECT * FROM student_risk.current_scores WHERE student_id = '{student(1)}'",
+    "SELECT * FROM student_risk.at_risk_list",
+    "SELECT * FROM student_risk.current_scores",
+]
 
 # As many former students again, each with an award, and three contacts with everyone who was ever listed.
 THE_PAST = """
@@ -35,89 +48,85 @@ INSERT INTO scorer.students (student_id, loaded_at)
     SELECT 'former ' || student_id, loaded_at FROM scorer.students;
 INSERT INTO scorer.outcomes (student_id, term_code, kind, loaded_at)
     SELECT student_id, 'past', 'award', loaded_at FROM scorer.students WHERE name IS NULL;
-INSERT INTO scorer.outreach (student_id, contacted_on, channel)
-    SELECT student_id, current_date - 30 * months, 'email'
+UPDATE scorer.students SET name =
+    ('{Ana,Søren,Łukasz,Mei,John,Priya,Émile}'::text[])[1 + abs(hashtext(student_id)) % 7] || ' '
+    || ('{O''Brien,Smith,de la Cruz,Nowak,Okafor}'::text[])[1 + abs(hashtext(student_id)) % 5] || '-'
+    || translate(left(md5(student_id), 6), '0123456789', 'ghiklmnopr');
+-- Seven in ten have registered. A tenth of the former students left last term with no award.
+INSERT INTO scorer.enrolments SELECT student_id, 'next' FROM scorer.advisers WHERE right(student_id, 1) > '2';
+UPDATE scorer.runs SET most_registered = true;
+INSERT INTO scorer.enrolments SELECT student_id, 'past' FROM scorer.outcomes WHERE right(student_id, 1) < '2';
+DELETE FROM scorer.outcomes WHERE right(student_id, 1) = '0';
+INSERT INTO scorer.outreach (student_id, contacted_on, channel, outcome, follow_up_on)
+    SELECT student_id, current_date - 30 * months, 'email',
+        CASE WHEN rank % 3 = 0 THEN 'no_answer' ELSE 'reached' END,
+        CASE WHEN rank % 10 = 1 THEN current_date - 30 * months + 28 END
     FROM scorer.listings, generate_series(1, 3) AS months;
 INSERT INTO scorer.overrides (student_id, kind, reason, expires_on)
     SELECT student_id, 'snooze', 'Seen', current_date + 7 FROM scorer.listings WHERE rank % 50 = 49;
 """
 
 
-def build(url, students, prefix):
-    advisers = [f"{prefix}_{number}" for number in range(max(2, students // CASELOAD))]
+def build(url, students, staff):
+    """Only two advisers have a login, so nearly every student is on the page of those without one."""
+    others = [f"adviser {number}" for number in range(2, students // CASELOAD)]
     with connect(url) as connection:
+        advisers = [staff.logins["even"], staff.logins["odd"], *others]
         invent_history(connection, advisers, students, nights=365, scores=12, programmes=60)
         connection.execute(THE_PAST)
+        invent_details(connection)
+        connection.execute("VACUUM FULL scorer.students")
         connection.execute("VACUUM ANALYZE")
 
 
-def report(what, action):
+def median_ms(action, *arguments):
     times = []
     for _ in range(REPEATS):
         started = time.perf_counter()
-        action()
+        action(*arguments)
         times.append(1000 * (time.perf_counter() - started))
-    print(f"{what:<56} first {times[0]:6.0f} ms   median {statistics.median(times):6.0f} ms", flush=True)
+    return statistics.median(times)
 
 
-def time_sql(url, role):
-    with connect(url) as connection:
-        # Postgres's own defaults, in place of the private cluster's settings.
-        connection.execute("SET jit = on; SET work_mem = '4MB'; SET random_page_cost = 4")
-
-        def first_page():
-            assert connection.execute(
-                "SELECT * FROM student_risk.at_risk_list ORDER BY rank LIMIT 50"
-            ).rowcount
-
-        def one_student():
-            for view in STUDENT_VIEWS:
-                query = f"SELECT * FROM student_risk.{view} WHERE student_id = %s"
-                assert connection.execute(query, [student(1)]).rowcount
-
-        report(f"{role}: first page, by SQL", first_page)
-        report(f"{role}: one student in {len(STUDENT_VIEWS)} views, by SQL", one_student)
-
-
-def time_pages(address, role, login, password):
+def signed_in(address, login, password):
+    """A function that fetches a page."""
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
     token = csrf_token(browser.open(f"{address}/sign-in").read().decode())
-    browser.open(
-        f"{address}/sign-in", urlencode({"csrf": token, "login": login, "password": password}).encode()
-    )
+    form = urlencode({"csrf": token, "login": login, "password": password})
+    browser.open(f"{address}/sign-in", form.encode())
 
     def fetch(path):
-        assert "Student Nº" in browser.open(address + path).read().decode()
+        assert "Sign out" in browser.open(address + path).read().decode()
 
-    for what, path in {
-        "first page": "/",
-        "one student": f"/student?id={student(1)}",
-        "list sorted by name (no target)": "/?sort=name",
-        "search of all students (no target)": f"/students?search={student(1)}",
-    }.items():
-        report(f"{role}: {what}, by web", lambda path=path: fetch(path))
+    return fetch
 
 
-def measure(url, admin_url, prefix):
-    logins = {"registrar": f"{prefix}_office", "adviser": f"{prefix}_1"}
-    with connect(with_parts(admin_url, database_name(url))) as admin, serving(url) as address:
-        passwords = set_up_roles(admin, prefix, {role: [login] for role, login in logins.items()})
-        try:
-            print(f"The target is {TARGET_MS} ms.")
-            for role, login in logins.items():
-                time_sql(with_parts(url, user=login, password=passwords[login]), role)
-                time_pages(address, role, login, passwords[login])
-        finally:
-            roles = ", ".join([*logins.values(), f"{prefix}_registrar, {prefix}_adviser, {prefix}_bi"])
-            admin.execute(f"DROP OWNED BY {roles}; DROP ROLE {roles}")
+def measure(url, staff):
+    people = ("registrar", "odd")
+    print(f"{f'Median of {REPEATS}, in ms. A page has {TARGET_MS}.':<76}{'registrar':>10}{'adviser':>10}")
+
+    def report(what, actions):
+        print(f"{what:<76}" + "".join(f"{median_ms(action, what):10.0f}" for action in actions), flush=True)
+
+    with serving(url) as address:
+        browsers = [signed_in(address, *staff.credentials(who)) for who in people]
+        for path in PAGES:
+            report(path, browsers)
+    with connect(staff.url(url, people[0])) as registrar, connect(staff.url(url, people[1])) as adviser:
+        for query in QUERIES:
+            report(query, [registrar.execute, adviser.execute])
 
 
 def main(students=100_000):
     with temporary_databases() as databases:
-        url = databases.new()
+        url, staff = databases.new(), Staff(databases)
         print(f"Writing {students:,} current students, 365 runs and 12 scores each ...", flush=True)
-        build(url, students, databases.owner)
-        measure(url, databases.admin_url, databases.owner)
+        build(url, students, staff)
+        staff.grant(url)
+        try:
+            measure(url, staff)
+        finally:
+            staff.close()
 
 
 if __name__ == "__main__":

@@ -33,17 +33,10 @@ outreach = sa.Table(
     # NULL where none was given. Such a contact counts as having reached the student.
     sa.Column("outcome", sa.Text),
     sa.Column("follow_up_on", sa.Date),
-    sa.Column("struck_at", sa.DateTime(timezone=True)),
-    sa.Column("struck_by", sa.Text),
-    sa.Column("struck_because", sa.Text),
     entry_key(),
     one_of("channel", "meeting", "phone", "email", "message", "other"),
     one_of("outcome", "reached", "referred", "declined", "no_answer", "left_message", "wrong_details"),
     sa.CheckConstraint("follow_up_on - contacted_on BETWEEN 0 AND 731", name="follow_up_on"),
-    sa.CheckConstraint("num_nulls(struck_at, struck_by, struck_because) IN (0, 3)", name="struck"),
-    sa.CheckConstraint(
-        "length(trim(struck_because)) > 0 AND length(struck_because) <= 4000", name="struck_because"
-    ),
     sa.Index("outreach_follow_up_idx", "student_id", postgresql_where="follow_up_on IS NOT NULL"),
     sa.CheckConstraint("length(note) <= 4000", name="note"),
     # With grace for time zones ahead of UTC.
@@ -51,6 +44,22 @@ outreach = sa.Table(
         "contacted_on BETWEEN '1900-01-01' AND (recorded_at AT TIME ZONE 'UTC')::date + 2",
         name="contacted_on",
     ),
+)
+
+# Contacts that were logged in error.
+strikes = sa.Table(
+    "strikes",
+    metadata,
+    required(
+        "contact_id",
+        sa.BigInteger,
+        sa.ForeignKey("outreach.contact_id", ondelete="CASCADE"),
+        primary_key=True,
+    ),
+    student_id(),
+    required("reason", sa.Text),
+    *signature(),
+    sa.CheckConstraint("length(trim(reason)) > 0 AND length(reason) <= 4000", name="reason"),
 )
 
 # A student's latest row holds until it expires. `snooze` takes them off the list, `add` puts them on it,

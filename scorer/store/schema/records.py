@@ -40,13 +40,15 @@ students = sa.Table(
     timestamp("loaded_at"),
     sa.Column("plain_name", CODE, sa.Computed(query("caseloads.plain").as_string().format("name"), True)),
     sa.CheckConstraint("student_id <> ''", name="student_id"),
+    # Each list asks this of each of its students.
+    sa.Index("students_outcome_idx", "student_id", postgresql_where="outcome IS NOT NULL"),
 )
 
 enrolments = sa.Table(
     "enrolments",
     metadata,
     student_id(primary_key=True),
-    term_code(primary_key=True),
+    term_code(primary_key=True, index=True),
     required("attributes", JSONB, server_default="{}"),
     sa.Column("registered_on", sa.Date),
 )

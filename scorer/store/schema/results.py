@@ -27,6 +27,8 @@ runs = sa.Table(
     # Those whose score was computed and written anew.
     sa.Column("students_changed", sa.Integer),
     sa.Column("students_listed", sa.Integer),
+    # Whether half of the students had registered for the next required term.
+    required("most_registered", sa.Boolean, server_default=sa.false()),
     # json, not jsonb, keeps the order of columns and bands.
     required("config", sa.JSON),
     required("code_version", sa.Text),

@@ -5,7 +5,7 @@ import re
 import pytest
 from psycopg import sql
 
-from tests.invented import invent_details, student
+from tests.invented import invent_details, invent_term, student
 
 READABLE = """
     SELECT table_name, array_agg(column_name::text) FILTER (WHERE data_type = 'text')
@@ -47,6 +47,7 @@ def observed(connection, view, condition, value):
 
 def test_no_plan_tells_one_stranger_from_another(office):
     invent_details(office.connection())
+    invent_term(office.connection())
     office.query(GOSSIP)
     adviser = office.connection("odd")
     views = office.query(READABLE, who="odd")

@@ -43,6 +43,21 @@ def only_mistake(text, changes):
     return str(caught.value)
 
 
+def test_what_advisers_are_shown_is_stored_and_is_no_input():
+    shown = {"contact": {"email": "E-mail", "phone": "Mobile", "show": ["Hall", "course"]}}
+    plain = parse_config(tomllib.loads(PERSISTENCE))
+    config = parse_config(tomllib.loads(PERSISTENCE) | shown)
+    assert {"E-mail", "Mobile", "Hall"} <= config.columns_of("students").keys()
+    assert config.inputs("term_end") == plain.inputs("term_end")
+    assert parse_config(config.model_dump(mode="json")) == config
+    for contact, advice in [
+        ({"show": ["sex"]}, "is protected"),
+        ({"show": ["SEX"]}, 'under columns: "sex"'),
+        ({"email": "course"}, "never an input"),
+    ]:
+        assert advice in only_mistake(PERSISTENCE, {"contact": contact})
+
+
 def checkpoints(first=None, second="mark"):
     return {
         "target": {

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from scorer.web.app import create_app
 from tests.browsing import listening, sign_in
 from tests.fixtures.readers import Office
-from tests.invented import invent_details, student
+from tests.invented import invent_details, invent_term, student
 
 PHONE = {"width": 360, "height": 640}
 WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"], "resultTypes": ["violations"]}
@@ -23,6 +23,7 @@ def site(new_database, invented_url, staff):
     office = Office(new_database(copy_of=invented_url), staff, None)
     staff.grant(office.url)
     invent_details(office.connection())
+    invent_term(office.connection())
     office.query("""
         DELETE FROM scorer.listings WHERE last_run IS NOT NULL;
         INSERT INTO scorer.listings (student_id, rank, group_rank, first_run)

@@ -7,6 +7,7 @@ from datetime import date
 import openpyxl
 
 from scorer.web import lists, students
+from tests.invented import invent_term
 
 STUDENT_PAGES = ["/", "/list", "/due", "/print", "/students", "/left", "/unscored", "/without-adviser"]
 DOWNLOADS = ["/list.csv", "/list.json", "/list.xlsx"]
@@ -150,6 +151,46 @@ def test_a_registrar_sees_how_far_each_adviser_has_got(office):
     assert "1 of the 20 on the list have been reached" in page
     link = next(link for link in re.findall(r'href="(/due\?adviser=.+?)"', page) if "Ana" in link)
     assert visitor.students(link) == list(range(3, 21, 2))
+
+
+def test_a_students_page_shows_their_term_and_keeps_targets_apart(office):
+    invent_term(office.connection())
+    office.query("UPDATE scorer.run_targets SET question = 'another' WHERE run_id = 1")
+    visitor = office.browser("odd")
+    page = " ".join(visitor.get("/student?id=0000001").text.split())
+    for shown in (
+        "Days active in each week: 2 (class 3.5), 1 (class 3.5), 0 (class 3.5)",
+        "marks average 41%, and the class\u2019s 66%",
+        "Not handed in: Problem set 2",
+        "The chance of failing a course",
+        "Old: from",
+        "Earlier scores were the chance of something else",
+    ):
+        assert shown in page
+    assert page.count("<circle") == 1 and page.count("37%") == 1 and "scored without activity" not in page
+    assert "scored without activity" in visitor.get("/student?id=0000003").text
+
+
+def test_who_has_not_registered_or_come_back(office):
+    visitor = office.browser("odd")
+    assert visitor.students("/not-registered") == [] and "tag warn" not in visitor.get("/list").text
+    office.query("""
+        INSERT INTO scorer.enrolments
+            SELECT student_id, 'next' FROM scorer.students WHERE student_id::int NOT IN (2, 3, 151, 153);
+        DELETE FROM scorer.enrolments WHERE student_id = '0000153' AND term_code = 'now';
+        UPDATE scorer.predictions SET term_code = 'past', last_run = coalesce(last_run, 10)
+            WHERE student_id = '0000153'
+    """)
+    assert visitor.students("/list?not_registered=1") == [3]
+    assert visitor.get("/list").text.count('<span class="tag warn">Not registered') == 1
+    assert "Not registered for next term" in visitor.get("/student?id=0000151").text
+    for name, expected in {"not-registered": [3, 151], "not-returned": [153]}.items():
+        assert visitor.students(f"/{name}") == visitor.students(f"/print/{name}") == expected
+        assert numbers_in(visitor.get(f"/{name}.xlsx")) == set(expected)
+        office.cli("odd").ok("list", f"--{name}", "--output", "list.json")
+        shown = (office.folder / "list.json").read_text("utf-8") + office.cli("odd").ok("list", f"--{name}")
+        assert [int(found) for found in re.findall(r"Nº(\d+)", shown)] == expected * 2
+    assert "Leave out --band" in office.cli()("list", "--not-returned", "--band", "Routine").stderr
 
 
 def test_pages_before_the_first_run(open_office, database_url):

@@ -1,0 +1,105 @@
+-- Who has not registered for next term, and who has not come back from the last.
+
+-- The required terms before and after the published run's day, and the one that it is in.
+CREATE OR REPLACE VIEW scorer.published_terms AS
+WITH required AS MATERIALIZED (
+    SELECT term_code, starts_on, starts_on <= (SELECT as_of FROM scorer.publication) AS begun
+    FROM scorer.terms WHERE required
+)
+SELECT
+    (SELECT term_code FROM required WHERE begun ORDER BY starts_on DESC OFFSET 1 LIMIT 1) AS last_term,
+    (SELECT term_code FROM required WHERE begun ORDER BY starts_on DESC LIMIT 1) AS this_term,
+    (SELECT term_code FROM required WHERE NOT begun ORDER BY starts_on LIMIT 1) AS next_term;
+
+-- Enrolments that had been made. Tonight that is all that are loaded, and a replay goes by their dates.
+CREATE OR REPLACE VIEW scorer.made_enrolments AS
+SELECT student_id, term_code FROM scorer.enrolments
+WHERE NOT (SELECT replay FROM scorer.published_run)
+    OR registered_on IS NULL OR registered_on < (SELECT as_of FROM scorer.publication);
+
+-- Whether half of the current students have an enrolment in the next required term.
+-- Matching them takes too long for a page, so it is done only between the load that passes half and the next run.
+CREATE OR REPLACE VIEW scorer.registration AS
+SELECT CASE
+    WHEN most_registered THEN true
+    WHEN 2 * (SELECT count(*) FROM scorer.enrolments WHERE term_code = next_term) < students_scored THEN false
+    ELSE 2 * (
+        SELECT count(*) FROM scorer.made_enrolments JOIN scorer.held_predictions USING (student_id)
+        WHERE target = 'main' AND made_enrolments.term_code = next_term
+    ) >= students_scored
+END AS most_registered
+FROM scorer.published_run, (SELECT next_term FROM scorer.published_terms OFFSET 0) AS terms;
+
+-- Students with no enrolment in the next required term, once most current ones have one.
+CREATE OR REPLACE VIEW scorer.unregistered AS
+SELECT student_id, name, plain_name FROM scorer.students
+WHERE (SELECT most_registered FROM scorer.registration) AND NOT EXISTS (
+    SELECT FROM scorer.made_enrolments
+    WHERE student_id = students.student_id AND term_code = (SELECT next_term FROM scorer.published_terms)
+);
+
+-- Readers: staff
+CREATE OR REPLACE VIEW student_risk.not_registered WITH (security_barrier) AS
+SELECT
+    student_id,
+    risk,
+    adviser,
+    name,
+    programme,
+    band,
+    (SELECT next_term FROM scorer.published_terms) AS next_term_code,
+    run_id,
+    (SELECT simulated FROM scorer.publication),
+    plain_name
+FROM scorer.remaining_scores AS scores
+JOIN scorer.unregistered USING (student_id)
+LEFT JOIN scorer.advisers USING (student_id);
+
+CALL scorer.keep_to_caseload('not_registered');
+CALL scorer.describe(
+    'student_risk.not_registered',
+    'Current students with no enrolment in the next required term. Empty until half of them have one.',
+    '{"next_term_code": "The term that they have not registered for."}'
+);
+
+-- Readers: staff
+CREATE OR REPLACE VIEW student_risk.not_returned WITH (security_barrier) AS
+SELECT
+    student_id,
+    term_code AS last_term_code,
+    (
+        SELECT risk FROM scorer.predictions JOIN scorer.run_targets USING (target)
+        WHERE (student_id, term_code, target) = (last.student_id, last.term_code, 'main')
+            AND run_id = first_run AND question = (SELECT question FROM scorer.publication)
+        ORDER BY first_run DESC LIMIT 1
+    ) AS last_risk,
+    (SELECT adviser FROM scorer.advisers WHERE student_id = last.student_id),
+    (SELECT name FROM scorer.students WHERE student_id = last.student_id),
+    (SELECT run_id FROM scorer.publication),
+    (SELECT simulated FROM scorer.publication),
+    (SELECT plain_name FROM scorer.students WHERE student_id = last.student_id)
+FROM scorer.enrolments AS last
+WHERE term_code = (SELECT last_term FROM scorer.published_terms)
+    AND NOT EXISTS (
+        SELECT FROM scorer.made_enrolments
+        WHERE student_id = last.student_id AND term_code = (SELECT this_term FROM scorer.published_terms)
+    )
+    -- Where terms overlap, last term's students may still be studying.
+    AND NOT EXISTS (SELECT FROM scorer.held_predictions WHERE student_id = last.student_id AND target = 'main')
+    AND NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = last.student_id OFFSET 0)
+    -- A student who has graduated and may study on is no departure, but neither are they missing.
+    AND NOT EXISTS (
+        SELECT FROM scorer.outcomes
+        WHERE (student_id, term_code) = (last.student_id, last.term_code)
+            AND coalesce(known_on, (SELECT as_of FROM scorer.publication)) <= (SELECT as_of FROM scorer.publication)
+    );
+
+CALL scorer.keep_to_caseload('not_returned');
+CALL scorer.describe(
+    'student_risk.not_returned',
+    'The students of the last required term who have no outcome and are not enrolled in this one.',
+    '{
+        "last_term_code": "That term.",
+        "last_risk": "Their last risk in it. NULL if no run scored them then."
+    }'
+);
