@@ -1,7 +1,7 @@
 """What the guards and monitors find, at three levels."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from scorer.errors import ScorerError
@@ -22,6 +22,16 @@ class Finding:
     subject: str
     message: str
     level: Level = "act"
+    # What to do, where the message does not say. It is dropped once a change is accepted.
+    advice: str = ""
+    # For a stop that would recur: a key for each part of the change, with the students that it touches.
+    # Once accepted, it stops no night until it has another part, or grows.
+    parts: Mapping[str, int] = field(default_factory=dict, compare=False)
+
+    @property
+    def text(self) -> str:
+        """The message with its advice."""
+        return f"{self.message} {self.advice}".strip()
 
 
 class Stopped(ScorerError):
@@ -29,7 +39,7 @@ class Stopped(ScorerError):
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         self.findings = tuple(findings)
-        super().__init__(" ".join(finding.message for finding in self.findings))
+        super().__init__(" ".join(finding.text for finding in self.findings))
 
 
 def status_of(value: float | None, alarming: bool = False) -> Status:

@@ -7,13 +7,13 @@ from functools import partial
 from scorer.config import Config
 from scorer.config.target import MAIN
 from scorer.findings import Finding
-from scorer.monitoring.feed import check_feed
+from scorer.monitoring.guards import Guards
 from scorer.monitoring.monitor import monitor
 from scorer.monitoring.notices import notify
 from scorer.progress import log, step
 from scorer.records.loading.duplicates import duplicate_findings
 from scorer.records.loading.sources import refresh_sources
-from scorer.records.snapshot import Records, read_records
+from scorer.records.snapshot import read_records
 from scorer.scoring.champions import choose_champions
 from scorer.scoring.listing import cut_list, for_ranking, publish_list
 from scorer.scoring.parallel import executor
@@ -32,26 +32,28 @@ def nightly_run(
     """Runs the job once. It publishes all of its work, or raises a ScorerError and publishes none."""
     check_as_of(config, as_of)
     with publishing_run(url, config, as_of, partial(notify, url, config)) as run, executor(config) as cluster:
-        refresh_sources(run.immediate, config)
+        # The sources load in the night's own transaction, so a night that fails changes no record.
+        refresh_sources(run.connection, config, reader=run.immediate)
         with step("Reading the records"):
             run.note_reading()
-            records = read_records(run.immediate, config, run.as_of)
+            records = read_records(run.connection if config.sources else run.immediate, config, run.as_of)
         target = open_target(records, config, as_of)
-        run.report(target.findings)
         run.note_term(target.term_code)
-        run.report(check_feed(run.connection, target, accept_change))
+        guards = Guards(run, records, target, accept_change)
+        guards.check_records(target)
 
         champions = choose_champions(run, target, retrain, cluster)
+        guards.check_inputs(target, champions)
         scored = score_students(run, target, champions, cluster)
         listing = publish_list(run, target, scored)
         run.report(duplicate_findings(run.connection))
         publish_summaries(run, target, scored)
-        with step("Checking drift and fairness"):
-            monitor(run.connection, run.run_id, target, scored, listing.listed)
+        monitor(run, target, scored, listing.listed, guards.named_columns)
         for name in config.targets:
-            _score_other_target(run, name, records, config, as_of, retrain, cluster)
+            _score_other_target(run, name, guards, config, as_of, retrain, cluster)
         close_other_targets(run, [MAIN, *config.targets])
         record_progress(run.connection, target)
+        guards.remember(champions)
         prune(run.connection, config)
 
         summary = RunSummary(
@@ -75,7 +77,7 @@ def nightly_run(
 def _score_other_target(
     run: Run,
     name: str,
-    records: Records,
+    guards: Guards,
     config: Config,
     as_of: date | None,
     retrain: bool,
@@ -84,13 +86,15 @@ def _score_other_target(
     """If this fails, the target keeps its last scores, which the views mark as old, and the night goes on."""
     try:
         with run.connection.transaction(), step(f"Target {name}"):
-            target = open_target(records, config, as_of, name)
-            run.report(target.findings, name)
-            scored = score_students(run, target, choose_champions(run, target, retrain, cluster), cluster)
+            target = open_target(guards.records, config, as_of, name)
+            guards.check_records(target)
+            champions = choose_champions(run, target, retrain, cluster)
+            guards.check_inputs(target, champions)
+            scored = score_students(run, target, champions, cluster)
             publish_summaries(run, target, scored)
             # It has no list, so its fairness is that of the list that it would make.
             highest = cut_list(for_ranking(scored), config.list.capacity)["student_id"]
-            monitor(run.connection, run.run_id, target, scored, highest)
+            monitor(run, target, scored, highest, guards.named_columns)
     except Exception as error:
         if run.connection.broken:
             raise

@@ -1,6 +1,7 @@
 """How figures and users' text are written for people. A figure that cannot be given is a dash."""
 
 import re
+from collections.abc import Sequence
 
 ABSENT = "\N{EN DASH}"
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -24,3 +25,11 @@ def percent(value: float | None, digits: int = 0) -> str:
 def count(value: int | None) -> str:
     """Such as 5,488."""
     return ABSENT if value is None else f"{value:,}"
+
+
+def listed(noun: str, names: Sequence[str], most: int = 6) -> str:
+    """Such as "terms 1, 2 and 3". Of more than `most`, the middle ones are only counted."""
+    if len(names) > most:
+        names = [*names[:2], f"{len(names) - 4} more", *names[-2:]]
+    *others, last = names
+    return f"{noun}s {', '.join(others)} and {last}" if others else f"{noun} {last}"

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from scorer.config import parse_config
 from scorer.config.presets import preset_config
-from scorer.monitoring.audited import out_of_fold_evidence
+from scorer.monitoring.published import out_of_fold_evidence
 from scorer.records.loading import load_file
 from scorer.records.snapshot import Records, read_records
 from scorer.scoring.champions import Champion

@@ -29,6 +29,23 @@ CREATE TABLE scorer.acknowledgements (
     acknowledged_by text NOT NULL DEFAULT CURRENT_USER,
     PRIMARY KEY (target, kind, subject, since_run)
 );
+
+CREATE TABLE scorer.remembered_facts (facts json NOT NULL);
+CREATE TABLE scorer.remembered_rows (
+    student_id text COLLATE "C" NOT NULL REFERENCES scorer.students ON DELETE CASCADE,
+    part text NOT NULL,
+    cells double precision[] NOT NULL,
+    PRIMARY KEY (student_id, part)
+);
+
+-- An accepted empty column held for every term. Now an acceptance names its term.
+ALTER TABLE scorer.accepted_changes DROP CONSTRAINT accepted_changes_kind_check;
+INSERT INTO scorer.accepted_changes
+SELECT kind, format('%s|%s||blank', subject, term_code), students, accepted_at, accepted_by
+FROM scorer.accepted_changes, (
+    SELECT term_code FROM scorer.terms WHERE starts_on <= (SELECT max(as_of) FROM scorer.runs) UNION SELECT ''
+) AS terms
+WHERE kind = 'column';
 """
 
 
@@ -51,7 +68,11 @@ def upgrade() -> None:
 def downgrade() -> None:
     op.execute(
         """
-        DROP TABLE scorer.acknowledgements;
+        DROP TABLE scorer.acknowledgements, scorer.remembered_facts, scorer.remembered_rows;
+        DELETE FROM scorer.accepted_changes
+        WHERE kind NOT IN ('population', 'column') OR subject LIKE '%|%|%|%';
+        ALTER TABLE scorer.accepted_changes
+            ADD CONSTRAINT accepted_changes_kind_check CHECK (kind IN ('population', 'column'));
         ALTER TABLE scorer.alerts DROP level, DROP since_run;
         ALTER TABLE scorer.runs DROP fresh_for, DROP record_digests;
         """

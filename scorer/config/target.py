@@ -22,6 +22,8 @@ class KindSettings(Section):
     def question(self) -> str:
         """Equal for two targets exactly when their risks mean the same, and so may be compared."""
         asked = self.model_dump(mode="json", exclude={"checkpoints", "history_branch", "awards"})
+        # The usual value is left out, as in the questions that are stored from before the setting.
+        asked |= {} if getattr(self, "awards", True) else {"awards": False}
         return json.dumps(asked, sort_keys=True)
 
 

@@ -1,7 +1,7 @@
 """How tonight's students differ from those of the same season: each column, each branch and the score."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
@@ -12,8 +12,10 @@ import pandas as pd
 
 from scorer.findings import Finding, Status, status_of
 from scorer.monitoring import shifts
-from scorer.monitoring.seasons import reference_examples
+from scorer.monitoring.published import reference_examples
 from scorer.monitoring.shifts import Change
+from scorer.monitoring.values import contrast, moves_risk
+from scorer.records.cells import as_numbers
 from scorer.scoring.scores import ScoredCohort
 from scorer.targets import Examples, Target
 
@@ -23,10 +25,14 @@ SIGNIFICANCE = 0.01
 TIMES_USUAL = 2
 COLUMN_SAMPLE, MODEL_SAMPLE = 10_000, 2_000
 SCORE = "risk"
+# A mean risk this far from that of earlier years needs action, unless a column's finding explains it.
+FAR_RISK = 0.1
 
 
 @dataclass
 class DriftRow:
+    """One metric of one subject, as the view `drift` shows it."""
+
     checkpoint: str
     kind: str
     subject: str
@@ -66,19 +72,31 @@ class Subject:
         return min(steps) if len(steps) > 1 else 0.0
 
 
-def find_drift(target: Target, scored: Sequence[ScoredCohort]) -> tuple[list[DriftRow], list[Finding]]:
-    """Every figure, and an alert for each subject that has drifted, in order of effect on the score."""
-    rows = [row for cohort in scored for row in Comparison(target, cohort).rows(SIGNIFICANCE / len(scored))]
+def find_drift(
+    target: Target, scored: Sequence[ScoredCohort], named: Collection[str] = ()
+) -> tuple[list[DriftRow], list[Finding]]:
+    """Every figure, and a finding for each cause of drift, in order of effect on the score.
+
+    `named` are the columns that already have a finding.
+    """
+    comparisons = {cohort.examples.checkpoint: Comparison(target, cohort) for cohort in scored}
+    rows = [row for each in comparisons.values() for row in each.rows(SIGNIFICANCE / len(scored))]
     drifted = defaultdict(list)
     for row in rows:
         if row.status == "alert":
-            drifted[row.checkpoint, row.kind, row.subject].append(row)
+            drifted[row.kind, row.subject].append(row)
     # Columns come first: they are the causes, which the branches and the score only follow.
     ranked = sorted(drifted.values(), key=lambda its: (its[0].kind != "column", -abs(its[0].effect or 0)))
     for rank, its_rows in enumerate(ranked, 1):
         for row in its_rows:
             row.rank = rank
-    return rows, [_alert(its_rows) for its_rows in ranked]
+    findings = [comparisons[row.checkpoint].finding(row) for row, *_ in ranked if row.subject not in named]
+    explained = named or any(each.kind == "drift" for each in findings)
+    return rows, [
+        each
+        for each in findings
+        if each.kind == "drift" or not explained or (each.level == "act" and not named)
+    ]
 
 
 class Comparison:
@@ -88,12 +106,13 @@ class Comparison:
         self.config, self.cohort, self.champion = target.config, cohort, cohort.champion
         self.current = cohort.examples.sample(COLUMN_SAMPLE)
         self.reference = reference_examples(target, self.current.checkpoint).sample(2 * COLUMN_SAMPLE)
-        self.compared_with = "the training rows"
+        self.compared_with, self.subjects = "the training rows", dict[tuple[str, str], Subject]()
         if self.reference.terms is not None:
             codes = target.records.terms["term_code"].take(np.unique(self.reference.terms))
             self.compared_with = ", ".join(codes) or "no earlier term of the season"
 
     def rows(self, significance: float) -> list[DriftRow]:
+        """Every figure. The chance of a false alert among them is `significance`."""
         model, columns = self.champion.model, list(self._columns())
         tested = sum(change.p_value is not None for column in columns for change in column.changes.values())
         level = significance / (tested + len(model.branches) + 1)
@@ -105,6 +124,32 @@ class Comparison:
             if row.status == "alert":
                 row.effect = effects[row.kind, row.subject]
         return rows
+
+    def finding(self, row: DriftRow) -> Finding:
+        """What has drifted, in its own units, and how many points of risk that is worth."""
+        subject, risks = self.subjects[row.kind, row.subject], self.cohort.risk
+        before = "past students" if self.reference.terms is None else f"terms {self.compared_with}"
+        if row.kind == "score":
+            now, then = subject.current.mean(), subject.past.mean()
+            message = f"The risks have shifted. Their mean is {now:.0%}, against {then:.0%} for {before}."
+            if abs(now - then) >= FAR_RISK and self.reference.terms is not None:
+                return Finding(
+                    "score_drift", SCORE, message, "act", "Check that the students have really changed."
+                )
+            return Finding("score_drift", SCORE, message, "note")
+        effect = moves_risk((row.effect or 0) * np.mean(risks * (1 - risks))) or "hardly moves the mean risk"
+        if row.kind == "branch":
+            return Finding(
+                "branch_drift",
+                row.subject,
+                f"Beside {before}, a change in the {row.subject} records {effect}.",
+                "note",
+            )
+        column = self.config.columns[row.subject]
+        values = (as_numbers(each) for each in (subject.current, subject.past))
+        words = contrast(*values, subject.current, column)
+        message = f"Beside {before}, {self.config.label(row.subject)!r} is {words}. That {effect}."
+        return Finding("drift", row.subject, message, "note")
 
     def _columns(self) -> Iterator[Subject]:
         """Every column that is known by now, whether or not the model reads it."""
@@ -148,6 +193,7 @@ class Comparison:
         )
 
     def _judge(self, subject: Subject, level: float) -> Iterator[DriftRow]:
+        self.subjects[subject.kind, subject.name] = subject
         for metric, change in subject.changes.items():
             drifted = (
                 change.p_value is not None
@@ -168,25 +214,3 @@ class Comparison:
                 note=change.note,
                 compared_with=self.compared_with,
             )
-
-
-WORDINGS = {
-    shifts.SHIFT: "its values have moved by {value:.2f} standard deviations on average",
-    shifts.CATEGORY_SHIFT: "its mix of categories has changed, with an effect size of {value:.2f}",
-    shifts.MEAN_SHIFT: "its mean contribution has moved by {value:+.2f} standard deviations",
-    shifts.MISSING: "it is missing for {value:.0%} of students, against {reference_value:.0%}",
-    shifts.UNSEEN: "{value:.0%} of its values are new categories",
-}
-
-
-def _alert(rows: list[DriftRow]) -> Finding:
-    row = rows[0]
-    name = "The score" if row.kind == "score" else f"{row.kind.capitalize()} {row.subject!r}"
-    changes = " and ".join(WORDINGS[each.metric].format(**vars(each)) for each in rows)
-    return Finding(
-        "drift" if row.kind == "column" else f"{row.kind}_drift",
-        row.subject,
-        f"{name} at {row.checkpoint} has drifted from {row.compared_with}: {changes}. "
-        f"That moves the mean log-odds of the risk by {row.effect:+.2f}.",
-        "note",
-    )

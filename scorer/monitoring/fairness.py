@@ -1,10 +1,11 @@
 """Whether the list serves each protected group alike. It needs no database."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from scorer.config import Config
 from scorer.findings import Finding, Status, status_of
 from scorer.monitoring import group_figures as figures
 from scorer.monitoring.group_figures import Figure, Metric
@@ -16,14 +17,16 @@ from scorer.targets.examples import AT_RISK
 # The other metrics differ wherever groups' real risks do, so they raise no alert.
 SIGNIFICANCE = {figures.FALSE_NEGATIVES: 0.03, figures.FALSE_POSITIVES: 0.003, figures.CALIBRATION: 0.002}
 WORDINGS = {
-    figures.FALSE_NEGATIVES: "the list misses {value:.0%} of those with the at-risk outcome",
-    figures.FALSE_POSITIVES: "the list holds {value:.0%} of those without the at-risk outcome",
-    figures.CALIBRATION: "the mean risk is off by {value:+.0%}",
+    figures.FALSE_NEGATIVES: "the list missed {value:.0%} of those who had the outcome, against {rest:.0%}",
+    figures.FALSE_POSITIVES: "the list held {value:.0%} of those without the outcome, against {rest:.0%}",
+    figures.CALIBRATION: "the mean risk less the real rate was {value:+.0%}, against {rest:+.0%}",
 }
 
 
 @dataclass(frozen=True)
 class FairnessRow:
+    """One figure of one group, with its 95% interval and the number of students that it rests on."""
+
     attribute: str
     group_name: str
     metric: str
@@ -48,24 +51,42 @@ def audit_errors(examples: Examples, risk: np.ndarray, listed: np.ndarray) -> li
     return _audit(examples, figures.error_metrics(examples.labels == AT_RISK, risk, listed))
 
 
-def fairness_alerts(rows: list[FairnessRow], evidence: str) -> list[Finding]:
-    """One for each group that is worse served. `evidence` says which scores were judged."""
-    faults: dict[tuple[str, str], list[str]] = {}
+def fairness_alerts(
+    rows: list[FairnessRow], config: Config, term_code: str | None = None, published: bool = False
+) -> list[Finding]:
+    """The verdict: a finding for each group that is worse served, with each gap, its interval and the term.
+
+    Gaps in who is listed follow from groups' real rates, and recur, so they are notes. A `published` risk
+    that was far off for one group needs action.
+    """
+    gaps: dict[tuple[str, str], list[str]] = {}
+    grave = set()
     for row in rows:
         if row.status == "alert" and row.value is not None and row.gap is not None:
-            wording = WORDINGS[row.metric].format(value=row.value)
-            faults.setdefault((row.attribute, row.group_name), []).append(
-                f"{wording}, against {row.value - row.gap:.0%} for the rest"
-            )
-    return [
-        Finding(
-            "fairness",
-            f"{attribute}: {group}",
-            f"Where {attribute} is {group}, {'; '.join(its)} ({evidence}).",
-            "note",
+            low, high = sorted(100 * (end or 0) * np.sign(row.gap) for end in (row.gap_low, row.gap_high))
+            words = WORDINGS[row.metric].format(value=row.value, rest=row.value - row.gap)
+            size = f"a gap of {100 * abs(row.gap):.0f} points (95% interval {low:z.0f} to {high:.0f})"
+            gaps.setdefault((row.attribute, row.group_name), []).append(f"{words} for other students: {size}")
+            if (
+                published
+                and row.metric == figures.CALIBRATION
+                and low >= 100 * config.monitoring.fairness_gap
+            ):
+                grave.add((row.attribute, row.group_name))
+    basis = "On the published list" if published else "In a trial on past students"
+    basis += f" of term {term_code}" if term_code else ""
+    findings = []
+    for (attribute, group), its in gaps.items():
+        names = " & ".join(
+            map(config.label, [attribute] if attribute in config.columns else attribute.split(" & "))
         )
-        for (attribute, group), its in faults.items()
-    ]
+        message = f"{basis}, where {names} is {group}, {'; and '.join(its)}."
+        finding = Finding("fairness", f"{attribute}: {group}", message, "note")
+        advice = "Look for what the records miss about these students."
+        findings.append(
+            replace(finding, level="act", advice=advice) if (attribute, group) in grave else finding
+        )
+    return findings
 
 
 def _audit(examples: Examples, metrics: dict[str, Metric]) -> list[FairnessRow]:

@@ -1,48 +1,58 @@
 """The monitoring step of the nightly run: matured performance, drift and fairness."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from scorer.monitoring.audited import out_of_fold_evidence, published_evidence
+from scorer.config.target import MAIN
+from scorer.findings import Finding
 from scorer.monitoring.drift import find_drift
 from scorer.monitoring.fairness import audit_errors, audit_listing, fairness_alerts
-from scorer.monitoring.performance import measure_performance
-from scorer.monitoring.published import ScoredExamples, matured_scores, terms_to_judge
+from scorer.monitoring.performance import matured_scores, measure_performance, terms_to_judge
+from scorer.monitoring.published import ScoredExamples, out_of_fold_evidence, published_evidence
 from scorer.monitoring.sharing import both_forms, disclose_drift, disclose_fairness, disclose_performance
+from scorer.progress import step
 from scorer.scoring.scores import ScoredCohort
 from scorer.store.connection import Connection
-from scorer.store.monitoring import record_findings, write_figures
+from scorer.store.monitoring import write_figures
+from scorer.store.queries import query
+from scorer.store.runs import Run
 from scorer.targets import Examples, Target
 
 
 def monitor(
-    connection: Connection, run_id: int, target: Target, scored: list[ScoredCohort], listed: pd.Series
+    run: Run, target: Target, scored: list[ScoredCohort], listed: pd.Series, named: Collection[str]
 ) -> None:
-    """Measures and stores how past scores did, tonight's drift, and the fairness of a list of these ids."""
-    matured = _write_performance(connection, run_id, target)
-    drift, alerts = find_drift(target, scored)
-    rows = both_forms(drift, disclose_drift(connection, target, scored, drift))
-    write_figures(connection, "drift", run_id, target.name, rows)
-    record_findings(connection, run_id, target.name, alerts)
-    if any(column.protected for column in target.config.columns.values()):
-        _write_fairness(connection, run_id, target, scored, listed, matured)
+    """Measures and stores how past scores did, tonight's drift, and the fairness of a list of these ids.
+
+    `named` are the columns that already have a finding.
+    """
+    connection = run.connection
+    with step("Checking drift and fairness"):
+        matured = _write_performance(connection, run.run_id, target)
+        if not scored:
+            return
+        drift, findings = find_drift(target, scored, named)
+        rows = both_forms(drift, disclose_drift(connection, target, scored, drift))
+        write_figures(connection, "drift", run.run_id, target.name, rows)
+        if any(column.protected for column in target.config.columns.values()):
+            findings += _write_fairness(connection, run.run_id, target, scored, listed, matured)
+    run.report(findings, target.name)
 
 
 def _write_performance(connection: Connection, run_id: int, target: Target) -> list[ScoredExamples]:
     """Returns the published scores that it judged, oldest first."""
-    matured: list[ScoredExamples] = []
+    matured = []
     for term_code in terms_to_judge(connection, target):
-        connection.execute(
-            "DELETE FROM scorer.performance WHERE target = %s AND term_code IS NOT DISTINCT FROM %s",
-            [target.name, term_code],
-        )
-        matured += matured_scores(connection, target, term_code)
-    for judged in matured:
-        exact = measure_performance(judged)
-        rows = both_forms(exact, disclose_performance(connection, target, judged, exact))
-        write_figures(connection, "performance", run_id, target.name, rows)
+        connection.execute(query("monitoring.forget_performance"), [target.name, term_code])
+        for judged, reached in matured_scores(connection, target, term_code):
+            exact = measure_performance(judged, reached)
+            rows = both_forms(exact, disclose_performance(connection, target, judged, exact))
+            write_figures(connection, "performance", run_id, target.name, rows)
+            matured.append(judged)
     return matured
 
 
@@ -53,13 +63,14 @@ def _write_fairness(
     scored: list[ScoredCohort],
     listed: pd.Series,
     matured: list[ScoredExamples],
-) -> None:
+) -> list[Finding]:
     on_list = [_is_among(cohort.examples, listed) for cohort in scored]
     tonight = ScoredExamples.together(
         [ScoredExamples(each.examples, each.risk, mask) for each, mask in zip(scored, on_list, strict=True)]
     )
     shares = audit_listing(tonight.examples, tonight.listed)
-    published = published_evidence(target, matured)
+    # Only the main target has had a list.
+    published = published_evidence(target, matured) if target.name == MAIN else None
     lists = [
         (each.champion, each.examples.checkpoint, mask) for each, mask in zip(scored, on_list, strict=True)
     ]
@@ -81,9 +92,7 @@ def _write_fairness(
         for place, row in enumerate((row for row in rows if row["exact"] == form), 1)
     ]
     write_figures(connection, "fairness", run_id, target.name, numbered)
-    evidence = "published scores" if published else "out-of-fold predictions"
-    of_term = f" of term {judged.term_code}" if judged.term_code else ""
-    record_findings(connection, run_id, target.name, fairness_alerts(disclosed, f"from {evidence}{of_term}"))
+    return fairness_alerts(disclosed, target.config, judged.term_code, bool(published))
 
 
 def _is_among(examples: Examples, student_ids: pd.Series) -> np.ndarray:

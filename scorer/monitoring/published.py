@@ -1,51 +1,24 @@
-"""What earlier runs published, and what became of those students."""
+"""Past students with a score, published or estimated, who are fairly compared with tonight's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-from psycopg import sql
 
-from scorer.store.bulk import copy_out
-from scorer.store.connection import Connection
+from scorer.config.target import IN_TERM
+from scorer.records.calendar import day_numbers
+from scorer.scoring.champions import Champion
 from scorer.targets import Examples, Target
+from scorer.targets.examples import AT_RISK
+from scorer.targets.flows import in_season
 
-# Late awards and corrections change a term's labels for a while after they mature.
-TERMS_REVISITED = 2
-
-# A student's first score is judged: later ones leave out whoever had withdrawn by then. A score made for
-# another target says nothing about these labels.
-FIRST_SCORES = sql.SQL("""
-    WITH firsts AS (
-        SELECT DISTINCT ON (checkpoint, student_id) checkpoint, student_id, risk, first_run
-        FROM scorer.predictions JOIN scorer.students USING (student_id)
-        WHERE last_run IS NOT NULL AND term_code IS NOT DISTINCT FROM %(term_code)s
-            AND target = %(target)s AND first_run IN (
-                SELECT run_id FROM scorer.run_targets WHERE target = %(target)s AND question = %(question)s
-            )
-            AND (%(term_code)s::text IS NOT NULL OR outcome IS NOT NULL)
-        ORDER BY checkpoint, student_id, first_run
-    )
-    SELECT checkpoint, firsts.student_id, risk, listings.student_id IS NOT NULL
-    FROM firsts LEFT JOIN scorer.listings ON listings.student_id = firsts.student_id
-        AND firsts.first_run BETWEEN listings.first_run AND coalesce(listings.last_run, firsts.first_run)
-""")
-FIRST_SCORE_TYPES = {
-    "checkpoint": pa.string(),
-    "student_id": pa.string(),
-    "risk": pa.float64(),
-    "listed": pa.bool_(),
-}
-
-
-@dataclass(frozen=True)
-class PublishedRun:
-    run_id: int
-    term_code: str | None
-    students: int
+REFERENCE_TERMS = 3
+SAMPLE = 20_000
+# A snapshot is of about tonight's day where it is within this share of a term of it.
+NEAR = 0.1
+# The first outcomes to be recorded are nearly all departures, which say little about the list.
+LEAST_OF_EACH_OUTCOME = 50
 
 
 @dataclass(frozen=True)
@@ -58,79 +31,95 @@ class ScoredExamples:
 
     @property
     def term_code(self) -> str | None:
+        """The code of their term, where there is a calendar."""
         terms = self.examples.terms
         if terms is None or not len(terms):
             return None
-        return self.examples.records.terms.at[terms[0], "term_code"]
+        return self.examples.records.terms.at[terms.max(), "term_code"]
 
     def take(self, rows: np.ndarray) -> "ScoredExamples":
+        """Those at these positions, or under this mask."""
         return ScoredExamples(self.examples.take(rows), self.risk[rows], self.listed[rows])
 
     @staticmethod
     def together(parts: Sequence["ScoredExamples"]) -> "ScoredExamples":
-        return ScoredExamples(
-            together([part.examples for part in parts]),
-            np.concatenate([part.risk for part in parts]),
-            np.concatenate([part.listed for part in parts]),
-        )
+        """The students of several checkpoints as one set. Only a target with no calendar has several."""
+        if len(parts) == 1:
+            return parts[0]
+        rows = [(part.examples.students, part.examples.labels, part.risk, part.listed) for part in parts]
+        students, labels, risk, listed = map(np.concatenate, zip(*rows, strict=True))
+        return ScoredExamples(replace(parts[0].examples, students=students, labels=labels), risk, listed)
 
 
-def together(parts: Sequence[Examples]) -> Examples:
-    """The students of several checkpoints as one set. Only a target with no calendar has several at once."""
-    if len(parts) == 1:
-        return parts[0]
-    students = np.concatenate([part.students for part in parts])
-    labels = np.concatenate([part.labels for part in parts])
-    return replace(parts[0], students=students, labels=labels)
+def reference_examples(target: Target, checkpoint: str) -> Examples:
+    """The season's last three terms at this checkpoint. With no calendar, the training rows."""
+    examples = target.examples(checkpoint)
+    if examples.terms is None:
+        return examples.labelled()
+    return _of_terms(target, examples, _comparable_terms(target, examples)[-REFERENCE_TERMS:])
 
 
-def last_published_run(connection: Connection) -> PublishedRun | None:
-    row = connection.execute(
-        """
-        SELECT run_id, term_code, coalesce(students_scored, 0) FROM scorer.runs
-        WHERE status = 'succeeded' ORDER BY run_id DESC LIMIT 1
-        """
-    ).fetchone()
-    return None if row is None else PublishedRun(*row)
+def _comparable_terms(target: Target, examples: Examples) -> np.ndarray:
+    """The earlier terms of tonight's season that these examples have. During a term, those with dates."""
+    terms = np.intersect1d(in_season(target.records, target.term or 0), np.asarray(examples.terms))
+    if examples.checkpoint == IN_TERM and target.dated:
+        terms = terms[target.dated.terms[terms]]
+    return terms[terms < (target.term or 0)]
 
 
-def terms_to_judge(connection: Connection, target: Target) -> list[str | None]:
-    """The published terms whose horizon has passed: the latest few, and any that has no figures yet."""
-    if target.term is None:
-        return [None]
-    has_figures = dict(
-        connection.execute(
-            """
-            SELECT DISTINCT term_code,
-                term_code IN (SELECT term_code FROM scorer.performance WHERE target = %s AND NOT exact)
-            FROM scorer.runs WHERE status = 'succeeded'
-            """,
-            [target.name],
-        ).fetchall()
-    )
-    codes = [code for code in target.records.terms["term_code"][target.matured] if code in has_figures]
-    return [code for code in codes if code in codes[-TERMS_REVISITED:] or not has_figures[code]]
+def _of_terms(target: Target, examples: Examples, terms: np.ndarray) -> Examples:
+    """Each student once in each of these terms. During a term, as they were at about tonight's day of it."""
+    examples = examples.take(np.isin(np.asarray(examples.terms), terms))
+    if examples.checkpoint != IN_TERM or not len(examples):
+        return examples
+    starts, ends = (day_numbers(target.records.terms[name]) for name in ("starts_on", "results_on"))
+    tonight = (day_numbers(target.as_of) - starts[target.term]) / (ends - starts)[target.term]
+    days, enrolments = day_numbers(np.asarray(examples.days)), np.asarray(examples.enrolments)
+    gaps = np.abs((days - starts[examples.terms]) / (ends - starts)[examples.terms] - tonight)
+    near = np.lexsort((gaps, enrolments))
+    near = near[gaps[near] <= max(NEAR, np.quantile(gaps, NEAR))]
+    return examples.take(near[np.unique(enrolments[near], return_index=True)[1]])
 
 
-def matured_scores(connection: Connection, target: Target, term_code: str | None) -> Iterator[ScoredExamples]:
-    """For each checkpoint of a term, the published scores of the students who now have a label."""
-    scores = copy_out(
-        connection,
-        FIRST_SCORES,
-        FIRST_SCORE_TYPES,
-        {"target": target.name, "question": target.config.target.question, "term_code": term_code},
-    )
-    for checkpoint in target.checkpoint_names:
-        here = scores.filter(pc.field("checkpoint") == checkpoint)
-        if not len(here):
-            continue
-        examples = target.examples(checkpoint)
-        wanted = examples.labels >= 0
-        if examples.terms is not None:
-            wanted &= examples.terms == pd.Index(target.records.terms["term_code"]).get_loc(term_code)
-        examples = examples.take(wanted)
-        rows = pc.index_in(pa.array(examples.student_ids, pa.string()), here["student_id"].combine_chunks())
-        here = here.take(rows.drop_null())
-        if len(here):
-            scored = rows.is_valid().to_numpy(zero_copy_only=False)
-            yield ScoredExamples(examples.take(scored), here["risk"].to_numpy(), here["listed"].to_numpy())
+def published_evidence(target: Target, matured: Sequence[ScoredExamples]) -> ScoredExamples | None:
+    """The latest matured term at tonight's checkpoint. With no calendar, each student's latest checkpoint."""
+    if target.term is not None:
+        matured = [each for each in matured if each.examples.checkpoint in target.current][-1:]
+    if not matured:
+        return None
+    everybody = ScoredExamples.together(matured[::-1])
+    judged = everybody.take(np.unique(everybody.examples.students, return_index=True)[1])
+    at_risk = np.count_nonzero(judged.examples.labels == AT_RISK)
+    return judged if min(at_risk, len(judged.risk) - at_risk) >= LEAST_OF_EACH_OUTCOME else None
+
+
+def out_of_fold_evidence(target: Target, lists: Sequence[tuple[Champion, str, np.ndarray]]) -> ScoredExamples:
+    """Past students, scored by members that never saw them, and listed in the same share as tonight's.
+
+    `lists` has each checkpoint's champion, its name, and the mask of its listed students. Where there are
+    several, past students are dealt out among them in tonight's proportions.
+    """
+    edges = np.cumsum([0, *(len(on_list) for _, _, on_list in lists)])
+    parts = []
+    for (champion, checkpoint, on_list), (low, high) in zip(lists, pairwise(edges), strict=True):
+        examples = _latest_labelled(target, checkpoint).sample(SAMPLE)
+        hashes = examples.records.draws[examples.students]
+        dealt = (hashes % 1000 + 0.5) / 1000 * edges[-1]
+        here = (low <= dealt) & (dealt < high)
+        examples, hashes = examples.take(here), hashes[here]
+        risk, chosen = np.zeros(len(examples)), np.zeros(len(examples), dtype=bool)
+        if len(examples):
+            frame = champion.frame_of(examples)
+            risk = champion.model.out_of_fold(frame, examples.student_ids.to_numpy(object))[:, 0]
+            chosen[np.lexsort((hashes, -risk))[: round(on_list.mean() * len(examples))]] = True
+        parts.append(ScoredExamples(examples, risk, chosen))
+    return ScoredExamples.together(parts)
+
+
+def _latest_labelled(target: Target, checkpoint: str) -> Examples:
+    """With a calendar, one term, so that no student counts twice: of tonight's season, if any has labels."""
+    examples = target.examples(checkpoint).labelled()
+    if examples.terms is None or not len(examples):
+        return examples
+    alike = _comparable_terms(target, examples)
+    return _of_terms(target, examples, alike[-1:] if len(alike) else examples.terms.max(keepdims=True))

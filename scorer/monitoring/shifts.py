@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import ndtr
 
 from scorer.config.columns import Column
-from scorer.disclosure import SMALLEST_GROUP
 from scorer.statistics import angle, compare_counts, fisher_greater, quantile_bins
 
 SHIFT, CATEGORY_SHIFT, MEAN_SHIFT = "shift", "category_shift", "mean_shift"
@@ -55,22 +54,11 @@ def column_changes(
         changes[SHIFT] = _number_shift(now.to_numpy(), before.to_numpy(), independent)
     elif column.kind == "category":
         changes |= _category_changes(now, before, independent)
-    if column.protected:
-        return {metric: _discreet(metric, change, len(current)) for metric, change in changes.items()}
     return changes
 
 
-def _discreet(metric: str, change: Change, students: int) -> Change:
-    """A protected column's share, or its count of values, could give the size of a group under 10."""
-    if change.value is None or change.n is None:
-        return change
-    count = round(min(change.value, 1 - change.value) * change.n)
-    if metric in (MISSING, UNSEEN, VANISHED) and 0 < count < SMALLEST_GROUP:
-        return Change(note=f"under {SMALLEST_GROUP} students")
-    return change if metric == VANISHED else replace(change, n=students)
-
-
 def score_changes(current: np.ndarray, reference: np.ndarray, independent: float = 1.0) -> dict[str, Change]:
+    """How far the risks have shifted."""
     enough = min(len(current), len(reference)) >= LEAST_STUDENTS
     return {SHIFT: _number_shift(current, reference, independent) if enough else TOO_FEW}
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from scorer.statistics import quantile_bins
-from training.metrics import auc
 
 BY_VALUE, BY_EMPTINESS = "by its value", "by whether it is empty"
 # Honest columns reach 0.96 for the at-risk class, and more for one such as the top grade.
@@ -43,6 +43,7 @@ class GiveAwayCheck:
         self.first_half = order % 2 == 0
 
     def gives_away(self, column: pd.Series) -> str | None:
+        """How this column gives the labels away, if it does."""
         if not len(self.classes):
             return None
         if self._by_emptiness(column.isna().to_numpy()):
@@ -70,13 +71,13 @@ class GiveAwayCheck:
             values = column.to_numpy(float, na_value=np.nan)
             codes = np.where(known, quantile_bins(values, values[known], BINS) + 1, 0)
             ends = (-np.inf,) if known.all() else (-np.inf, np.inf)
-            rankings = [np.where(known, values, end) for end in ends]
+            rankings = [rankdata(np.where(known, values, end)) for end in ends]
         else:
             codes = pd.factorize(column)[0] + 1
         for label in self.classes_by_value:
             in_class = self.labels[self.sample] == label
-            ordered = [abs((auc(in_class, ranking) or 0.0) - 0.5) + 0.5 for ranking in rankings]
-            unordered = auc(in_class, self._rates_in_other_half(codes, in_class)) or 0.0
+            ordered = [abs(_auc(in_class, ranks) - 0.5) + 0.5 for ranks in rankings]
+            unordered = _auc(in_class, rankdata(self._rates_in_other_half(codes, in_class)))
             if max([unordered, *ordered]) >= (AT_RISK_AUC if label == 0 else OTHER_CLASS_AUC):
                 return True
         return False
@@ -88,3 +89,9 @@ class GiveAwayCheck:
             hits = np.bincount(codes[~half], in_class[~half], size) + in_class.mean()
             rates[half] = (hits / (np.bincount(codes[~half], minlength=size) + 1))[codes[half]]
         return rates
+
+
+def _auc(in_class: np.ndarray, ranks: np.ndarray) -> float:
+    """From ranks, which serve every class. A night takes hundreds, and scikit-learn's is far slower."""
+    hits = np.count_nonzero(in_class)
+    return float((ranks[in_class].mean() - (hits + 1) / 2) / (len(ranks) - hits))

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from psycopg import sql
+from psycopg.pq import TransactionStatus
 
 from scorer.config import Config
 from scorer.config.target import TERM_START
@@ -278,9 +279,14 @@ def _frame(columns: dict[str, pa.ChunkedArray], order: np.ndarray) -> pd.DataFra
 
 
 def read_records(connection: Connection, config: Config, night: date | None = None) -> Records:
-    """The connection must not be in a transaction. Records that are read for one night serve no other day."""
-    with connection.transaction():
-        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+    """Records that are read for one night serve no other day.
+
+    A connection that is in a transaction must hold the lock of loads, which keeps the records still.
+    """
+    alone = connection.info.transaction_status == TransactionStatus.IDLE
+    with connection.transaction(force_rollback=True):
+        if alone:
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         connection.execute("SET LOCAL datestyle = ISO")
         # Unpacking the attributes is most of the work, and the planner would not share it among workers.
         connection.execute("SET LOCAL parallel_tuple_cost = 0; SET LOCAL jit = off")

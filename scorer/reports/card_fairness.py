@@ -55,7 +55,7 @@ def audit(examples: Examples, rows: pd.DataFrame) -> Fairness:
         found.setdefault(row.attribute, {}).setdefault(row.group_name, {})[row.metric] = row
     return Fairness(
         term_code,
-        [alert.message for alert in fairness_alerts(errors, "out of fold")],
+        [alert.message for alert in fairness_alerts(errors, examples.config)],
         [_attribute(name, groups) for name, groups in found.items()],
     )
 

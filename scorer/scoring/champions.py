@@ -1,5 +1,6 @@
 """Trains candidates where there is need, and passes them through the gate."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
@@ -8,8 +9,9 @@ import pandas as pd
 from scorer.errors import ScorerError
 from scorer.findings import Finding
 from scorer.progress import log
-from scorer.scoring.gate import Candidate, judge, train_candidate
+from scorer.scoring.gate import Candidate, judge, train_candidate, why_unreadable
 from scorer.store import versions
+from scorer.store.connection import Connection
 from scorer.store.runs import Run
 from scorer.store.versions import Version
 from scorer.targets import Examples, Target
@@ -33,6 +35,8 @@ class Champion:
     # What `Examples.inputs` needs to build those features.
     steps: int
     kept_out: frozenset[str]
+    # Why each of those columns is kept out.
+    findings: Sequence[Finding] = ()
 
     def frame_of(self, examples: Examples) -> pd.DataFrame:
         """The features that the model reads, for any examples of its checkpoint."""
@@ -50,7 +54,6 @@ def choose_champions(
     champions, lacking = {}, []
     for checkpoint in target.current:
         training = training_examples(target, checkpoint)
-        run.report(training.give_aways, target.name)
         try:
             champions[checkpoint] = _Contest(run, target.name, training).champion(retrain, cluster)
         except NoModel as why:
@@ -59,6 +62,20 @@ def choose_champions(
         raise ScorerError(" ".join(["Nobody can be scored.", *(finding.message for finding in lacking)]))
     run.report(lacking, target.name)
     return champions
+
+
+def reigning_risks(connection: Connection, target: Target) -> pd.Series:
+    """The current students' risks by id, from the stored champions. Raises a ScorerError if one lacks."""
+    risks = []
+    for checkpoint, examples in target.current.items():
+        champion = _reigning(versions.read_versions(connection, checkpoint, target.name))
+        frame = examples.inputs(steps_wanted(champion.family) if champion else 0).frame
+        model = champion and versions.load_model(connection, champion.model_version)
+        if model and all(feature.name in frame for feature in model.features):
+            risks.append(pd.Series(model.predict(frame)[:, 0], examples.student_ids))
+    if not risks or len(risks) < len(target.current):
+        raise ScorerError("No champion can read tonight's records.")
+    return pd.concat(risks)
 
 
 class _Contest:
@@ -92,7 +109,7 @@ class _Contest:
             self._report("training", f"The {self.checkpoint} champion could not be retrained. {shortage}")
         number, steps = champion.model_version, steps_wanted(champion.family)
         model = trained.get(number) or versions.load_model(self.run.connection, number)
-        return Champion(number, model, training.dataset(steps), steps, training.kept_out)
+        return Champion(number, model, training.dataset(steps), steps, training.kept_out, training.findings)
 
     def _history(self) -> list[Version]:
         return versions.read_versions(self.run.connection, self.checkpoint, self.target)
@@ -100,7 +117,10 @@ class _Contest:
     def _retire_if_ineligible(self) -> None:
         """A pin is no protection: the model may read a column that is no longer allowed."""
         champion = _reigning(self._history())
-        why = champion and champion.why_ineligible(self.training.signature, self.config.model.families)
+        why = champion and (
+            champion.why_ineligible(self.training.signature, self.config.model.families)
+            or why_unreadable(champion.metrics.get("learnt_from", {}), self.training.dataset())
+        )
         if not (champion and why):
             return
         versions.retire_champion(self.run.connection, self.target, self.checkpoint)

@@ -8,15 +8,19 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from scorer.progress import step
 from scorer.targets.training import TrainingExamples
+from training.data import Dataset
 from training.families import steps_wanted
 from training.metrics import calibration_bins, paired_interval, row_log_loss, summarise
 from training.model import Model, fit_model
 
 # A share of the champion's log-loss within which two models count as equally good.
 TOLERANCE = 0.005
+# The share of the examples that makes a category common, and that lies beyond each end of a scale.
+COMMON = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,57 @@ def train_candidate(training: TrainingExamples, family: str, cluster: Executor |
         metrics: dict[str, Any] = {
             **summarise(labels, predicted),
             "calibration": [asdict(part) for part in calibration_bins(labels == 0, predicted[:, 0])],
+            "learnt_from": describe_inputs(dataset),
             "baselines": {name: summarise(labels, found) for name, found in training.baselines.items()},
         }
     return Candidate(model, row_log_loss(labels, predicted), metrics)
+
+
+def describe_inputs(dataset: Dataset) -> dict[str, list[Any]]:
+    """Each column's common categories, or its low, middle and high number. None of it is one student's."""
+    described = {}
+    for source, values in _columns(dataset).items():
+        if values.dtype == "category":
+            counts = values.value_counts()
+            described[source] = counts.index[counts >= max(50, COMMON * len(values))].tolist()
+        elif len(values) >= 200:
+            described[source] = [float(f"{each:.3g}") for each in values.quantile([COMMON, 0.5, 1 - COMMON])]
+    return described
+
+
+def why_unreadable(learnt_from: dict[str, list[Any]], dataset: Dataset) -> str | None:
+    """Whether the categories or scales that `describe_inputs` gave for a model are gone."""
+    for source, values in _columns(dataset).items():
+        if not (before := learnt_from.get(source)):
+            continue
+        if values.dtype == "category":
+            gone = (
+                values.empty
+                or values.value_counts(normalize=True).reindex(before).fillna(0).min() < COMMON / 10
+            )
+        else:
+            (low, middle, high), (new_low, new_middle, new_high) = (
+                before,
+                values.quantile([COMMON, 0.5, 1 - COMMON]),
+            )
+            spans, margin = sorted([high - low, new_high - new_low]), abs(middle) / 100
+            overlap = (
+                low - margin <= new_middle <= high + margin
+                and new_low - margin <= middle <= new_high + margin
+            )
+            gone = not overlap or 0 < 3 * spans[0] < spans[1]
+        if gone:
+            return f"the values of {source!r} that it learnt from are gone"
+    return None
+
+
+def _columns(dataset: Dataset) -> dict[str, pd.Series]:
+    """The known values of the first feature of each config column. Other sources are in brackets."""
+    features = [each for each in reversed(dataset.features) if each.kind != "text" and each.source[0] != "["]
+    names = {each.source: each.name for each in features}
+    return {
+        source: dataset.frame[name][:: len(dataset) // 50_000 + 1].dropna() for source, name in names.items()
+    }
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,14 @@ def record_findings(connection: Connection, run_id: int, target: str, findings: 
     """Stores and logs, in order, each that the run has not already raised."""
     for finding in findings:
         added = connection.execute(
-            query("findings.add"), {"run_id": run_id, "target": target, **vars(finding)}
+            query("findings.add"),
+            vars(finding) | {"run_id": run_id, "target": target, "message": finding.text},
         )
         # A stop is told as the run's error.
         if added.rowcount and finding.level == "act":
-            log.warning("Needs action (%s): %s", finding.kind, printable(finding.message))
+            log.warning("Needs action (%s): %s", finding.kind, printable(finding.text))
         elif added.rowcount and finding.level == "note":
-            log.info("Note (%s): %s", finding.kind, printable(finding.message))
+            log.info("Note (%s): %s", finding.kind, printable(finding.text))
 
 
 def write_figures(

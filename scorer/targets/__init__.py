@@ -13,7 +13,7 @@ from scorer.records.snapshot import Records
 from scorer.targets.courses import CoursesTarget
 from scorer.targets.examples import Examples
 from scorer.targets.graduation import GraduationTarget
-from scorer.targets.label_checks import find_incomplete_terms
+from scorer.targets.label_checks import check_labels
 from scorer.targets.persistence import PersistenceTarget
 from scorer.targets.recorded import RecordedTarget
 from scorer.targets.target import Checkpoint, Target
@@ -33,10 +33,11 @@ def open_target(records: Records, config: Config, as_of: date | None = None, nam
     check_as_of(config, as_of)
     config, today = config.for_target(name), config.today()
     day = as_of or today
+    never_enrolled = len(records.students) - records.enrolments["student"].nunique()
     if config.target.has_calendar:
         records = records.cut(config, day, tonight=day == today)
     unchecked = KINDS[config.target.kind](records, config, day, name)
-    withheld, findings = find_incomplete_terms(unchecked)
+    withheld, findings = check_labels(unchecked, never_enrolled)
     silent = unchecked.dated.silent_feeds() if unchecked.dated and name == MAIN else []
     return replace(unchecked, withheld=withheld, findings=(*findings, *silent))
 

@@ -8,10 +8,9 @@ import pandas as pd
 from scorer.config.target import GraduationSettings
 from scorer.targets.by_term import CalendarTarget, any_within
 from scorer.targets.examples import ENTRY_UNKNOWN, EXCLUDED, OPEN, TRANSFERRED, WITHHELD
+from scorer.targets.flows import begins_midway
 
 NOT_GRADUATED, GRADUATED = range(2)
-# A first term with this many times the usual intake also holds students who entered before the records.
-CROWDED = 1.5
 
 
 class GraduationTarget(CalendarTarget):
@@ -77,14 +76,5 @@ class GraduationTarget(CalendarTarget):
     @cached_property
     def _last_unknown_entry(self) -> int:
         """The first required term with students, if the records begin among earlier intakes. Else -1."""
-        terms = self.records.terms
-        entrants = np.bincount(self._terms[self._entry == self._terms], minlength=len(terms))
-        loaded = np.flatnonzero(terms["required"] & (self.records.enrolments_per_term > 0))
-        later = loaded[1:][terms["season"].to_numpy()[loaded[1:]] == terms["season"].to_numpy()[loaded[:1]]][
-            :3
-        ]
-        return (
-            int(loaded[0])
-            if len(later) and entrants[loaded[0]] > CROWDED * np.median(entrants[later])
-            else -1
-        )
+        loaded = np.flatnonzero(self.records.terms["required"] & (self.records.enrolments_per_term > 0))
+        return int(loaded[0]) if begins_midway(self.records) else -1

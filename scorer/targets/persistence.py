@@ -48,7 +48,8 @@ class PersistenceTarget(CalendarTarget):
         labels[matured[any_within(records.enrolment_keys, last, last)]] = ENROLLED
         # Later kinds overrule earlier ones.
         for kind, label in (("award", GRADUATE), ("transfer", TRANSFERRED), ("excluded", EXCLUDED)):
-            labels[matured[self._outcome_within(kind, first, last)]] = label
+            if self.settings.awards or kind != "award":
+                labels[matured[self._outcome_within(kind, first, last)]] = label
         return labels
 
     def _term_verdicts(self, horizons: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -12,37 +11,37 @@ import numpy as np
 import pandas as pd
 
 from scorer.findings import Finding
-from scorer.records.give_aways import GiveAwayCheck
 from scorer.targets import Examples, Target
-from scorer.targets.features import PROGRAMME_CHANGES, SEASON, TERMS_ATTENDED, TERMS_MISSED, history_name
+from scorer.targets.kept_out import find_give_aways, unlike_current_students
 from training.baselines import out_of_fold_baselines
 from training.data import Dataset
 from training.families import steps_wanted
 from training.model import Model
 
-# Built from the calendar, and so always known in time.
-ATTENDANCE = frozenset(map(history_name, (TERMS_ATTENDED, TERMS_MISSED, PROGRAMME_CHANGES, SEASON)))
-
 
 @dataclass(frozen=True)
 class TrainingExamples:
-    """The labelled examples, without the columns that give the outcome away."""
+    """The labelled examples, without the columns that a model must not learn from."""
 
     examples: Examples
-    give_aways: list[Finding]
+    # One for each column that is kept out.
+    findings: list[Finding]
     _datasets: dict[int, Dataset] = field(default_factory=dict)
 
     @property
     def kept_out(self) -> frozenset[str]:
-        return frozenset(alert.subject for alert in self.give_aways)
+        """The columns that no model may read."""
+        return frozenset(finding.subject for finding in self.findings)
 
     def dataset(self, steps: int = 0) -> Dataset:
+        """The features and labels, with at least `steps` terms of each per-term column."""
         if steps not in self._datasets:
             self._datasets[steps] = self.examples.dataset(steps, self.kept_out)
         return self._datasets[steps]
 
     @property
     def labelled_through(self) -> date | None:
+        """The start of the latest term among the examples, where there is a calendar."""
         terms = self.examples.terms
         return None if terms is None else self.examples.records.terms.at[terms.max(), "starts_on"].date()
 
@@ -67,6 +66,7 @@ class TrainingExamples:
 
     @cached_property
     def baselines(self) -> dict[str, np.ndarray]:
+        """Each baseline's out-of-fold probabilities."""
         return out_of_fold_baselines(self.dataset())
 
     def out_of_fold(self, model: Model) -> np.ndarray:
@@ -77,33 +77,13 @@ class TrainingExamples:
 
 def training_examples(target: Target, checkpoint: str) -> TrainingExamples:
     """The one source of training examples, for the nightly run and for every report."""
-    config = target.config
-    examples = target.examples(checkpoint).labelled().sample(config.model.max_examples)
+    labelled, found = unlike_current_students(target, checkpoint)
+    examples = labelled.sample(target.config.model.max_examples)
     dataset = examples.dataset()
-    give_aways = find_give_aways(dataset, [name for name, column in config.columns.items() if column.insist])
-    return TrainingExamples(examples, give_aways, {} if give_aways else {0: dataset})
-
-
-def find_give_aways(dataset: Dataset, insisted: Collection[str]) -> list[Finding]:
-    """One alert for each source column to keep out of the model."""
-    judge = GiveAwayCheck(dataset.labels, None if dataset.periods is None else dataset.students)
-    found: dict[str, str] = {}
-    for feature in dataset.features:
-        if feature.source in found or feature.source in insisted or feature.source in ATTENDANCE:
-            continue
-        if how := judge.gives_away(dataset.frame[feature.name]):
-            found[feature.source] = how
-    return [
-        Finding(
-            "give_away",
-            source,
-            f"Column {source!r} gives the outcome away {how}, so it is kept out of the model. "
-            "Set its `known` to a later checkpoint or `input = false`, or, if it really is known in time, "
-            "`insist = true`.",
-            "note",
-        )
-        for source, how in found.items()
-    ]
+    columns = target.config.columns
+    give_aways = find_give_aways(dataset, [name for name in columns if not columns[name].insist])
+    found = list({finding.subject: finding for finding in (*found, *give_aways)}.values())
+    return TrainingExamples(examples, found, {} if found else {0: dataset})
 
 
 def row_hashes(frame: pd.DataFrame) -> np.ndarray:
@@ -112,4 +92,5 @@ def row_hashes(frame: pd.DataFrame) -> np.ndarray:
 
 
 def digest(*parts: Any) -> str:
+    """A hash of values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -17,13 +17,13 @@ from scorer.records.loading.sheet import BadRecords, Sheet
 from scorer.store.connection import Connection
 
 
-def refresh_sources(connection: Connection, config: Config) -> None:
+def refresh_sources(connection: Connection, config: Config, reader: Connection | None = None) -> None:
     """Its errors are logged and published, so they quote no cell."""
     if not config.sources:
         return
     try:
         with step("Refreshing from the sources"):
-            reports = load_sources(connection, config)
+            reports = load_sources(connection, config, reader=reader)
     except BadRecords as error:
         raise ScorerError(
             f"{error.discreet}\nTo see the values, run `scorer load sources --dry-run`."
@@ -33,10 +33,17 @@ def refresh_sources(connection: Connection, config: Config) -> None:
 
 
 def load_sources(
-    connection: Connection, config: Config, dry_run: bool = False, **options: bool
+    connection: Connection,
+    config: Config,
+    dry_run: bool = False,
+    reader: Connection | None = None,
+    **options: bool,
 ) -> list[LoadReport]:
-    """Loads every source, or none. It takes `carry_ids` and `new_students`, as `Options` does."""
-    sheets = read_sources(connection, config)
+    """Loads every source, or none. It takes `carry_ids` and `new_students`, as `Options` does.
+
+    Where `connection` is in a transaction, the sources' queries need another as their `reader`.
+    """
+    sheets = read_sources(reader or connection, config)
     reports = []
     with loading(connection, config, dry_run):
         for kind in KINDS:

@@ -3,8 +3,19 @@
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
 
-from scorer.store.schema.parts import CODE, exact, metadata, one_of, required, run_id, target, timestamp
+from scorer.store.schema.parts import (
+    CODE,
+    exact,
+    metadata,
+    one_of,
+    required,
+    run_id,
+    student_id,
+    target,
+    timestamp,
+)
 
 # No message holds a student's data: they go to logs and webhooks.
 alerts = sa.Table(
@@ -39,13 +50,24 @@ accepted_changes = sa.Table(
     "accepted_changes",
     metadata,
     required("kind", sa.Text, primary_key=True),
-    # A term's code, or a column's name.
+    # A term's code, or a column's name with the term, the programme and the way in which it is odd.
     required("subject", sa.Text, primary_key=True),
-    # The current students that night. A further collapse is measured from here.
+    # How many students it touched. Further growth is measured from here.
     required("students", sa.Integer),
     timestamp("accepted_at"),
     required("accepted_by", sa.Text, server_default=sa.text("CURRENT_USER")),
-    one_of("kind", "population", "column"),
+)
+
+# What the last published run remembers of the records, for the next one's guards. The first has one row.
+remembered_facts = sa.Table("remembered_facts", metadata, required("facts", sa.JSON))
+
+# A sample of each term's rows, and of the students'. `cells` are the inputs, with a category as its hash.
+remembered_rows = sa.Table(
+    "remembered_rows",
+    metadata,
+    student_id(primary_key=True),
+    required("part", sa.Text, primary_key=True),
+    required("cells", ARRAY(sa.Double)),
 )
 
 

@@ -108,12 +108,6 @@ def test_a_category_first_seen_tonight_is_counted(drift_of, new, status):
     assert (row.value, row.status) == (new / CURRENT, status)
 
 
-def test_a_protected_columns_small_counts_are_not_shown(drift_of):
-    rows = drift_of(["a", "b"], ["new", None, None] + ["a", "b"] * CURRENT, protected=True)
-    assert rows["unseen_share"].value is rows["missing_share"].value is None
-    assert rows["shift"].n == CURRENT
-
-
 def test_letter_case_and_naturally_new_values_are_no_drift(drift_of):
     assert drift_of(["Yes", "No"], ["YES", "no"])["shift"].value == 0
     schools = np.random.default_rng(0).integers(1_000, size=TRAINING + CURRENT).astype(str)

@@ -127,6 +127,16 @@ def test_a_gap_that_is_certain_but_small_is_no_alert():
 def test_overstated_risk_is_named_with_its_figures(table):
     rows = audit(table.assign(risk=table["risk"] + 0.15 * (table["group"] == "c")))
     assert alerted(rows) == {("c", "calibration")}
-    [alert] = fairness_alerts(list(rows.values()), "from a test")
-    assert alert.subject == "group: c"
-    assert f"off by {rows['c', 'calibration'].value:+.0%}" in alert.message
+    config = recorded_target(pd.DataFrame({"group": ["a"], "outcome": ["left"]})).config
+    [trial], [real] = (
+        fairness_alerts(list(rows.values()), config, "2020", published) for published in (False, True)
+    )
+    row = rows["c", "calibration"]
+    assert (trial.subject, trial.level, real.level) == ("group: c", "note", "act")
+    assert (
+        f"term 2020, where group is c, the mean risk less the real rate was {row.value:+.0%}" in real.message
+    )
+    assert (
+        f"{100 * row.gap:.0f} points (95% interval {100 * row.gap_low:.0f} to {100 * row.gap_high:.0f})"
+        in real.message
+    )

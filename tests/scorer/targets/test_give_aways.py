@@ -6,7 +6,8 @@ import pytest
 
 from scorer.records.give_aways import BY_EMPTINESS, BY_VALUE, gives_away
 from scorer.targets import open_target
-from scorer.targets.training import find_give_aways
+from scorer.targets.kept_out import find_give_aways
+from scorer.targets.training import training_examples
 from training.data import Dataset, Feature
 
 ROWS = 1_200
@@ -60,7 +61,7 @@ def test_a_students_own_value_in_their_other_terms_is_no_give_away():
     dataset = Dataset(
         frame, features, ("a", "b", "c"), np.repeat(LABELS, 8), students, np.tile(range(8), ROWS)
     )
-    assert find_give_aways(dataset, ()) == []
+    assert find_give_aways(dataset, ["address"]) == []
 
 
 def test_the_source_is_named_once_unless_the_config_insists():
@@ -69,16 +70,13 @@ def test_the_source_is_named_once_unless_the_config_insists():
     )
     features = tuple(Feature(name, "number", "all", name.split()[0]) for name in frame)
     dataset = Dataset(frame, features, ("a", "b", "c"), LABELS, np.arange(ROWS))
-    assert [alert.subject for alert in find_give_aways(dataset, ())] == ["mark"]
-    assert find_give_aways(dataset, ["mark"]) == []
+    assert [alert.subject for alert in find_give_aways(dataset, ["mark", "age"])] == ["mark"]
+    assert find_give_aways(dataset, ["age"]) == []
 
 
 @pytest.mark.parametrize("checkpoint", ["term_start", "term_end"])
 def test_the_simulated_college_has_none(college, checkpoint):
-    assert (
-        find_give_aways(open_target(college.records(), college.config).examples(checkpoint).dataset(), ())
-        == []
-    )
+    assert training_examples(open_target(college.records(), college.config), checkpoint).findings == []
 
 
 def test_wous_second_assignment_is_honest_and_its_total_is_not(data_dir):

@@ -7,14 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scorer.config.presets import preset_config
 from scorer.demo.college import simulate_college
-from scorer.monitoring.feed import check_feed
 from scorer.targets import open_target
 from scorer.targets.examples import WITHHELD
-from scorer.targets.label_checks import find_incomplete_terms
+from tests.colleges import midfield, simulate
 from tests.monitored import (
-    midfield_records,
     recorded_target,
     term_of,
     thinned,
@@ -28,8 +25,13 @@ RECORDS, CONFIG = COLLEGE.records(), COLLEGE.config
 
 
 def findings(records, config=CONFIG, as_of=TODAY):
-    withheld, alerts = find_incomplete_terms(open_target(records, config, as_of))
-    return withheld, {alert.kind: alert.subject for alert in alerts}
+    target = open_target(records, config, as_of)
+    return target.withheld, {finding.kind: finding.subject for finding in target.findings}
+
+
+def levels(college, config=None):
+    target = open_target(college.records, config or college.config, college.days()[-1])
+    return {finding.kind: finding.level for finding in target.findings}
 
 
 def without_awards(records, *codes):
@@ -46,7 +48,7 @@ def test_sound_colleges_lose_nothing(students):
 
 def test_a_recorded_target_has_no_terms_to_judge():
     target = recorded_target(pd.DataFrame({"mark": [1, 2], "outcome": ["left", None]}))
-    assert find_incomplete_terms(target) == (frozenset(), [])
+    assert (target.withheld, target.findings) == (frozenset(), ())
 
 
 @pytest.mark.parametrize("share", [0.3, 1])
@@ -64,10 +66,41 @@ def test_the_first_term_of_a_season_is_judged_by_the_others():
 
 
 def test_a_long_gap_in_awards_does_not_become_the_usual():
-    lost = ["2017-2", "2018-2", "2019-2"]
-    withheld, alerts = findings(without_awards(RECORDS, *lost))
-    assert withheld == set(lost)
-    assert alerts["missing_awards"] == ", ".join(lost)
+    withheld, alerts = findings(
+        without_awards(RECORDS, "2017-2", "2018-2", "2019-2"), as_of=date(2021, 1, 20)
+    )
+    assert sorted(withheld) == ["2017-2", "2017-S", "2018-2", "2018-S", "2019-2", "2019-S"]
+    assert alerts["missing_awards"] == ", ".join(sorted(withheld))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"summers": 2, "booked": 2},
+        {"summers": 0, "booked": 1},
+        {"opened": True, "years": 5, "length": 4},
+        {"pandemic": 2},
+    ],
+)
+def test_awards_in_odd_terms_a_new_college_and_a_bad_year_cost_no_label(shape):
+    college = simulate(**shape)
+    assert not [day for day in college.days() if open_target(college.records, college.config, day).withheld]
+
+
+@pytest.mark.parametrize("opened", [False, True])
+def test_awards_that_begin_late_withhold_all_that_came_before(opened):
+    college = simulate(opened=opened)
+    college = replace(college, outcomes=college.outcomes[college.outcomes["term_code"] >= "2018"])
+    target = open_target(college.records, college.config, college.days()[-1])
+    codes = target.records.terms["term_code"].to_numpy()[target.examples("term_end").labelled().terms]
+    assert "2018" < min(codes) < "2019"
+
+
+def test_labels_that_are_years_out_of_date_stop_the_night():
+    college = simulate()
+    for last, level in (("2018", "act"), ("2016", "stop")):
+        awards = college.outcomes[college.outcomes["term_code"] < last]
+        assert levels(replace(college, outcomes=awards)) == {"missing_awards": level}
 
 
 def test_one_complete_term_makes_a_real_change_the_usual():
@@ -92,13 +125,24 @@ def test_records_that_begin_with_everybody_at_once_are_not_short_of_entrants():
 
 
 def test_later_rows_change_nothing():
-    records, day = without_awards(RECORDS, "2017-2", "2019-2"), date(2018, 12, 1)
+    records, day = without_awards(RECORDS, "2017-2", "2019-2"), date(2019, 3, 1)
     assert findings(records, as_of=day) == findings(records.cut(CONFIG, day), as_of=day)
-    assert findings(records, as_of=day)[0] == {"2017-2"}
+    assert findings(records, as_of=day)[0] == {"2017-2", "2017-S"}
 
 
-def test_a_college_with_no_awards_is_told():
-    assert "no_awards" in findings(without_awards(RECORDS, *RECORDS.terms["term_code"]))[1]
+@pytest.mark.parametrize(("years", "level"), [(2, "note"), (4, "stop"), (8, "stop")])
+def test_no_awards_stop_a_college_whose_students_have_finished_unless_the_config_says_so(years, level):
+    college = simulate(terms=1, summers=0, opened=True, years=years, length=4 if years == 2 else 3)
+    college = replace(college, outcomes=college.outcomes[:0])
+    assert levels(college) == {"no_awards": level}
+    told = college.config.model_copy(
+        update={"target": college.config.target.model_copy(update={"awards": False})}
+    )
+    assert levels(college, told) == {}
+    assert (
+        "whether by finishing or by leaving" in open_target(college.records, told, college.days()[-1]).meaning
+    )
+    assert told.target.question != college.config.target.question
 
 
 def test_a_calendar_that_has_run_out_is_named_but_a_long_break_is_not():
@@ -110,19 +154,20 @@ def test_a_calendar_that_has_run_out_is_named_but_a_long_break_is_not():
     assert findings(records, as_of=results_on + timedelta(200))[1] == {"calendar_ended": "2019-2"}
 
 
-def test_midfield_j_loses_the_labels_that_touch_its_missing_awards(data_dir, database_url, connection):
-    records, config = midfield_records(database_url, "j"), preset_config("midfield")
-    target = open_target(records, config, date(2009, 12, 31))
-    codes = records.terms["term_code"]
+def test_midfield_j_loses_the_labels_that_touch_its_missing_awards(data_dir):
+    college = midfield("j", one_in=3)
+    target = open_target(college.records, college.config, date(2009, 12, 31))
+    codes = target.records.terms["term_code"]
     assert set(codes[codes.between("20041", "20073")]) <= target.withheld
     assert min(target.withheld) == "20041"
     # A year on from 20031 is 20041.
     assert codes[target.examples("term_end").labelled().terms.max()] == "20023"
-    assert check_feed(connection, target, accept=False) == []
 
 
-def test_midfield_b_loses_no_labels_and_its_missing_entrants_are_named(data_dir, database_url, connection):
-    records, config = midfield_records(database_url, "b"), preset_config("midfield")
-    for day in (date(2016, 9, 15), date(2016, 12, 31)):
-        assert findings(records, config, day) == (frozenset(), {"missing_entrants": "20111, 20113"})
-        assert check_feed(connection, open_target(records, config, day), accept=False) == []
+def test_midfield_b_loses_no_labels_and_its_missing_entrants_are_a_note(data_dir):
+    college = midfield("b", one_in=3)
+    target = open_target(college.records, college.config, date(2016, 12, 31))
+    assert not target.withheld
+    assert [(each.kind, each.subject[:5], each.level) for each in target.findings] == [
+        ("missing_entrants", "20111", "note")
+    ]

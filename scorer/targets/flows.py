@@ -1,0 +1,171 @@
+"""What became of each required term's students, beside what is usual for its season and their seniority.
+
+Missing enrolments and missing awards look alike: students vanish with nothing on record to say why.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scorer.records.calendar import YEAR_DAYS, day_numbers
+from scorer.records.snapshot import Records
+
+BACK, AWARD, OTHER_OUTCOME, VANISHED = range(4)
+USUAL_TERMS = 5
+MOST_SENIOR = 24
+# A first term with this many times the next year's intake also holds students who entered before the records.
+CROWDED = 1.5
+# Students have vanished in place of this share of those who usually come back, or usually graduate...
+MISSING_RETURNERS, MISSING_AWARDS = 0.15, 0.3
+# ...and they are this share of the term, in this many standard errors.
+MATERIAL, LEAST_Z = 0.02, 4.0
+
+
+def entrants_per_term(records: Records) -> np.ndarray:
+    """How many students each term is the first of."""
+    students, terms = (records.enrolments[name].to_numpy() for name in ("student", "term"))
+    return np.bincount(terms[np.diff(students, prepend=-1) != 0], minlength=len(records.terms))
+
+
+def in_season(records: Records, term: int) -> np.ndarray:
+    """The positions of the terms with enrolments that are of this one's season, oldest first."""
+    seasons, required = records.terms["season"].to_numpy(), records.terms["required"].to_numpy()
+    alike = (seasons == seasons[term]) & (required == required[term])
+    return np.flatnonzero(alike & (records.enrolments_per_term > 0))
+
+
+def begins_midway(records: Records) -> bool:
+    """Whether the records begin at a college that already had students."""
+    loaded = np.flatnonzero(records.terms["required"].to_numpy() & (records.enrolments_per_term > 0))
+    later = in_season(records, loaded[0])[1:4] if len(loaded) else loaded
+    first = records.enrolments_per_term[loaded[:1]].sum()
+    return bool(len(later) and first > CROWDED * entrants_per_term(records)[later].max())
+
+
+def seniority(records: Records) -> np.ndarray:
+    """For each enrolment, the required terms attended before it. All are 0 where that cannot be known."""
+    students = records.enrolments["student"].to_numpy()
+    if begins_midway(records):
+        return np.zeros(len(students), int)
+    required = records.terms["required"].to_numpy()[records.enrolments["term"]]
+    before = np.cumsum(required) - required
+    first = np.maximum.accumulate(np.where(np.diff(students, prepend=-1) != 0, before, 0))
+    return np.minimum(before - first, MOST_SENIOR)
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """How many students had a fate, and how many usually would."""
+
+    found: float
+    expected: float
+
+
+class Flows:
+    """A period is a required term and the optional ones after it. `counts`: (periods, seniorities, fates)."""
+
+    def __init__(self, records: Records, with_awards: bool) -> None:
+        required = records.terms["required"].to_numpy()
+        self.records, self.terms = records, np.flatnonzero(required)
+        self.period_of = np.cumsum(required) - 1
+        rows = np.flatnonzero(required[records.enrolments["term"]])
+        students = records.enrolments["student"].to_numpy()[rows]
+        periods = self.period_of[records.enrolments["term"].to_numpy()[rows]]
+
+        ended, awarded = (
+            records.outcomes["student"].to_numpy(),
+            (records.outcomes["kind"] == "award").to_numpy(),
+        )
+        keys = records.keys(students, periods)
+        others = records.keys(ended, self.period_of[records.outcomes["term"]].clip(0))[~awarded]
+        # An award counts for the student's last term, whichever term it is booked in.
+        graduates = np.bincount(ended[awarded & with_awards], minlength=len(records.students)) > 0
+        fates = np.select(
+            [
+                np.append(np.diff(keys) == 1, False)[: len(keys)],
+                graduates[students] & (np.diff(students, append=-1) != 0),
+                np.isin(keys, others),
+            ],
+            [BACK, AWARD, OTHER_OUTCOME],
+            VANISHED,
+        )
+        shape = len(self.terms), MOST_SENIOR + 1, 4
+        cells = np.ravel_multi_index((periods, seniority(records)[rows], fates), shape)
+        self.counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        self.totals = self.counts.sum(axis=1)
+        loaded = np.flatnonzero(self.totals.any(axis=1))
+        # Those whose next required term is loaded too, or should be.
+        self.followed = loaded[:-1]
+
+    @cached_property
+    def before_awards(self) -> np.ndarray:
+        """The first periods, up to that in which awards become a regular way to leave."""
+        leavers = self.totals[self.followed][:, [AWARD, VANISHED]]
+        shares = leavers[:, 0] / (leavers.sum(axis=1) + 5)
+        regular = np.flatnonzero(shares >= max(0.1, shares.max(initial=0) / 2))
+        return self.followed[: regular[0] if len(regular) else None]
+
+    def hides_graduates(self, periods: np.ndarray, longest_years: float) -> bool:
+        """Whether students must have finished in these first periods, as they need not at a new college."""
+        if not len(periods):
+            return False
+        starts = day_numbers(self.records.terms["starts_on"])[self.terms]
+        years = (starts[np.append(periods, periods[-1] + 1)] - starts[periods[0]]) / YEAR_DAYS
+        if years[-1] < 0.9:
+            return False
+        counts = self.counts[periods].sum(axis=0)
+        students, first_year = counts.sum(axis=1), np.count_nonzero(years < 0.9)
+        vanishing = counts[:, VANISHED] / students.clip(1)
+        # Few drop out late in a programme, so students who vanish at a late stage have finished.
+        at_least = vanishing - 3 * np.sqrt(0.25 / students.clip(1))
+        finishing = at_least.max() > min(0.5, vanishing[:first_year].max() + 0.1)
+        return bool(finishing or years[-1] > longest_years or begins_midway(self.records))
+
+    def shortfalls(
+        self, without_awards: Collection[int], complete: Collection[int]
+    ) -> tuple[dict[int, Shortfall], dict[int, Shortfall]]:
+        """The periods after which too few came back, and those with too few awards.
+
+        Each is judged by the latest of its season that were sound, and a season's first by the next ones.
+        From a period that is `complete` and yet short, what is usual starts again.
+        """
+        seasons = self.records.terms["season"].to_numpy()[self.terms]
+        returners: dict[int, Shortfall] = {}
+        awards: dict[int, Shortfall] = {}
+        sound: list[int] = []
+        for period in self.followed.tolist():
+            # Periods that lack their awards tell only how many come back.
+            peers = [each for each in self.followed if (each in without_awards) == (period in without_awards)]
+            earlier = [each for each in sound if each in peers]
+            alike = [each for each in earlier if seasons[each] == seasons[period]][-USUAL_TERMS:]
+            alike = (
+                alike or [each for each in peers if each > period and seasons[each] == seasons[period]][:2]
+            )
+            # More leave over a summer than over a winter, so another season is a looser guide.
+            fate, short = self._judge(period, alike or earlier, 1 if alike else 2.5)
+            if short and period + (fate == BACK) not in complete:
+                (returners if fate == BACK else awards)[period] = short
+                continue
+            sound = [each for each in sound if not short or seasons[each] != seasons[period]] + [period]
+        return returners, awards
+
+    def _judge(self, period: int, usual_periods: list[int], looseness: float) -> tuple[int, Shortfall | None]:
+        usual, counts = self.counts[usual_periods].sum(axis=0), self.counts[period]
+        if not self.totals[period + 1].any():
+            return BACK, Shortfall(0, counts.sum())
+        # Students who are further on than any before them may be the first to finish.
+        seen = usual.sum(axis=1) >= 5
+        if not counts[seen].any():
+            return BACK, None
+        found, n, usual_n = counts[seen].sum(axis=0), counts[seen].sum(), usual[seen].sum()
+        expected = counts[seen].sum(axis=1) @ (usual[seen] / usual[seen].sum(axis=1, keepdims=True))
+        share = (found + expected) / (2 * n)
+        z = (found - expected) / n / np.sqrt((share * (1 - share) + 1e-9) * (1 / n + 1 / usual_n))
+        for fate, missing in ((BACK, MISSING_RETURNERS), (AWARD, MISSING_AWARDS)):
+            lost = min(expected[fate] - found[fate], found[VANISHED] - expected[VANISHED])
+            large = lost >= looseness * max(missing * expected[fate], MATERIAL * n)
+            if large and min(-z[fate], z[VANISHED]) >= LEAST_Z - 1 and max(-z[fate], z[VANISHED]) >= LEAST_Z:
+                return fate, Shortfall(found[fate], expected[fate])
+        return BACK, None
