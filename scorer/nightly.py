@@ -8,6 +8,7 @@ from scorer.config import Config
 from scorer.config.target import MAIN
 from scorer.findings import Finding
 from scorer.monitoring.guards import Guards
+from scorer.monitoring.contacted import write_impact
 from scorer.monitoring.monitor import monitor
 from scorer.monitoring.notices import notify
 from scorer.progress import log, step
@@ -49,6 +50,7 @@ def nightly_run(
         run.report(duplicate_findings(run.connection))
         publish_summaries(run, target, scored)
         monitor(run, target, scored, listing.listed, guards.named_columns)
+        write_impact(run.connection, run.run_id, target)
         for name in config.targets:
             _score_other_target(run, name, guards, config, as_of, retrain, cluster)
         close_other_targets(run, [MAIN, *config.targets])

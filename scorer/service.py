@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from scorer.config import Config
+    from scorer.monitoring.impact import Impact
     from scorer.records.drafting import Draft
     from scorer.records.loading import LoadReport
     from scorer.records.loading.merging import MergeReport
@@ -150,6 +151,28 @@ class Service:
 
         with open_as_reader(self.database_url) as connection:
             return read_view(connection, name)
+
+    def forecast(self, target: str = "main") -> pd.DataFrame:
+        """How many current students will have a target's at-risk outcome: its rows of the view `forecast`.
+
+        The first row is the whole college. `low` and `high` bound a 90% interval.
+        """
+        rows = self.view("forecast")
+        if len(rows) and target not in (known := sorted(set(rows["target"]))):
+            raise ScorerError(
+                f"There is no forecast for a target {target!r}. Choose from: {', '.join(known)}."
+            )
+        rows = rows[rows["target"] == target]
+        return rows.sort_values(["programme", "entry_term"], na_position="first", ignore_index=True)
+
+    def impact(self) -> Impact:
+        """Whether the students whom staff tried to reach stayed more often, by today's records."""
+        from scorer.monitoring.contacted import current_impact
+        from scorer.store.connection import open_database
+
+        config = self.config
+        with open_database(self.database_url) as connection:
+            return current_impact(connection, config)[0]
 
 
 def _day(as_of: date | str | None) -> date | None:

@@ -32,6 +32,7 @@ def backtest(
     from scorer.records.snapshot import read_records
     from scorer.reports.backtest import run_backtest
     from scorer.reports.backtest_report import print_backtest, write_html, write_json
+    from scorer.reports.page import check_output
     from scorer.reports.splits import require_calendar
 
     config = read_config(config_path)
@@ -42,11 +43,7 @@ def backtest(
     if checkpoint not in (None, *names):
         raise ScorerError(f"There is no checkpoint {checkpoint!r}. Choose {' or '.join(names)}.")
     writers = {".json": write_json, ".html": write_html}
-    # Checked now, since the replays can take minutes.
-    if output and output.suffix.lower() not in writers:
-        raise ScorerError(f"--output {output} must end in {' or '.join(writers)}.")
-    if output and not output.parent.is_dir():
-        raise ScorerError(f"There is no folder {output.parent} for --output. Create it first.")
+    check_output(output, list(writers))
 
     with open_database() as connection, step("Reading the records"):
         check_same_origin(connection, config.demo)

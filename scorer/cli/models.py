@@ -140,13 +140,17 @@ def unpin(
 
 @models.command()
 def card(
-    model_version: OptionalVersion = None,
+    model_version: Annotated[
+        int | None, typer.Argument(metavar="[VERSION]", help="The default is the one that made the list.")
+    ] = None,
     output: Page = Path("model-card.html"),
     config_path: ConfigPath = None,
 ) -> None:
     """Write a version's model card, as one HTML page."""
     from scorer.reports.card import write_card
+    from scorer.reports.page import check_output
 
+    check_output(output)
     with open_database() as connection:
         write_card(connection, read_config(config_path), model_version, output)
     say(f"Wrote {output}.")

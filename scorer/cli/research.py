@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from scorer.cli.options import ConfigPath, read_config
-from scorer.errors import ScorerError
 from scorer.store.connection import open_database
 from scorer.terminal import say
 
@@ -32,7 +31,9 @@ def analyze(
     config_path: ConfigPath = None,
 ) -> None:
     """Find which columns go together, and which move the risk."""
-    _check_report_path(output)
+    from scorer.reports.page import check_output
+
+    check_output(output)
     config = read_config(config_path)
     from scorer.reports.analysis.findings import analyse
     from scorer.reports.analysis.report import print_findings, write_report
@@ -72,7 +73,9 @@ def compare(
     config_path: ConfigPath = None,
 ) -> None:
     """Compare families and baselines on the same splits. Publishes nothing."""
-    _check_report_path(output)
+    from scorer.reports.page import check_output
+
+    check_output(output)
     config = read_config(config_path)
     from scorer.reports.comparison.contest import line_up, run_contest
     from scorer.reports.comparison.report import print_contest, write_report
@@ -87,11 +90,3 @@ def compare(
     print_contest(contest)
     write_report(output, config, contest)
     say(f"Wrote {output}.")
-
-
-def _check_report_path(path: Path) -> None:
-    """Before the long work, not after it."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise ScorerError(f"The report is a web page, so --output must end in .html, and {path} does not.")
-    if not path.parent.is_dir():
-        raise ScorerError(f"There is no folder {path.parent} to write the report in.")

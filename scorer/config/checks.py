@@ -217,6 +217,9 @@ def model(config: Config) -> Mistakes:
 
 def listing(config: Config) -> Mistakes:
     settings, place = config.list, ("list", "programme")
+    for name in settings.rules or ():
+        if name not in config.columns:
+            yield from unknown(("list", "rules"), name, "a column", config.columns)
     if settings.programme is None:
         if settings.per == "programme":
             yield Mistake(place, 'is needed when list.per is "programme".')

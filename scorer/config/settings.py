@@ -58,6 +58,9 @@ class ListSettings(Section):
     per: Literal["overall", "adviser", "programme"] = "overall"
     # The column that names a student's programme.
     programme: str | None = None
+    # The columns that the college picks students by now, which reports set beside the list. Unset, they are
+    # the grade averages and the academic standing, found by name.
+    rules: tuple[str, ...] | None = None
     reasons: int = Field(default=3, ge=1, le=10)
     # Each band reaches down to this share of the students, counted from the highest risk.
     bands: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(

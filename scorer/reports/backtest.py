@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 
 from scorer.config import Config
-from scorer.disclosure import SMALLEST_GROUP
+from scorer.disclosure import SMALLEST_GROUP, rounded
 from scorer.errors import ScorerError
 from scorer.progress import log, step
 from scorer.records.snapshot import Records
@@ -68,7 +68,7 @@ def run_backtest(records: Records, config: Config, checkpoints: Sequence[str], t
 def replay_date(records: Records, config: Config, day: date) -> tuple[Replay, dict[str, pd.DataFrame]]:
     """The date's figures, and the rows behind them. It only computes, so it can run on any worker."""
     split = split_on(records, config, day)
-    replay = partial(Replay, split.term_code, day, len(split.train), sorted(split.kept_out))
+    replay = partial(Replay, split.term_code, day, rounded(len(split.train)), sorted(split.kept_out))
     if len(split.test) < SMALLEST_GROUP:
         return replay(skipped=f"Fewer than {SMALLEST_GROUP} of its students have a known outcome."), {}
     steps = steps_wanted(config.model.family)
@@ -78,7 +78,7 @@ def replay_date(records: Records, config: Config, day: date) -> tuple[Replay, di
     except TooLittleData as error:
         return replay(skipped=str(error)), {}
     predictions = {config.model.family: model.predict(frame)} | forward_baselines(split.dataset(), frame)
-    tables = tabulate(split.scored, model.classes, predictions, past_capacity(config))
+    tables = tabulate(split.scored, model.classes, predictions, past_capacity(config), split.train)
     return replay(evaluation=evaluate(tables)), tables
 
 

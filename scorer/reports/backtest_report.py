@@ -8,7 +8,13 @@ from scorer.advising.wording import SIMULATED
 from scorer.config import Config
 from scorer.reports import evidence_plots as plots
 from scorer.reports.backtest import Backtest, CheckpointBacktest
-from scorer.reports.evidence_tables import bands_table, models_table, tenths, with_interval
+from scorer.reports.evidence_tables import (
+    bands_table,
+    models_table,
+    rules_table,
+    rules_verdict,
+    with_interval,
+)
 from scorer.reports.figures import Evaluation, describe_capacity, past_capacity
 from scorer.reports.page import write_page
 from scorer.reports.table import Table
@@ -17,7 +23,7 @@ from scorer.wording import count, number, percent
 
 # A terminal narrower than this gets the table of terms without these columns.
 WIDE = 130
-DETAILS = ("As of", "Trained on", "ScoredExamples")
+DETAILS = ("As of", "Trained on", "Judged")
 
 
 def print_backtest(backtest: Backtest, config: Config) -> None:
@@ -26,8 +32,10 @@ def print_backtest(backtest: Backtest, config: Config) -> None:
     for result in backtest.checkpoints:
         say(f"\n{backtest.family} at {result.checkpoint}, trained anew on what was known on each date\n")
         if result.pooled:
-            for table in (terms_table(result), models_table(result.pooled), bands_table(result.pooled)):
-                _print(table)
+            say(f"{rules_verdict(result.pooled) or ''}\n")
+            for table in (rules_table, models_table, bands_table):
+                _print(table(result.pooled))
+            _print(terms_table(result))
         for remark in remarks(result):
             say(remark)
     for note in notes(backtest, config):
@@ -60,7 +68,7 @@ def terms_table(result: CheckpointBacktest) -> Table:
         "Term",
         "As of",
         "Trained on",
-        "ScoredExamples",
+        "Judged",
         "Mean risk",
         "Dropout",
         "Log-loss",
@@ -110,8 +118,8 @@ def _term_cells(evaluation: Evaluation) -> list[str]:
     overall, model = evaluation.overall, next(iter(evaluation.models.values()))
     return [
         count(overall.examples),
-        tenths(overall.predicted),
-        tenths(overall.observed.value if overall.observed else None),
+        percent(overall.predicted),
+        percent(overall.observed.value if overall.observed else None),
         number(model.log_loss.value),
         number(evaluation.models["logistic_regression"].log_loss.value),
         with_interval(model.auc, lambda auc: number(auc, 2)),
@@ -124,6 +132,8 @@ def _figures(result: CheckpointBacktest) -> dict[str, Table | str]:
         return {}
     terms = {replay.term_code: replay.evaluation for replay in result.terms if replay.evaluation}
     return {
+        "verdict": rules_verdict(result.pooled) or "",
+        "rules": rules_table(result.pooled),
         "models": models_table(result.pooled),
         "terms": terms_table(result),
         "terms_plot": plots.term_by_term(terms),

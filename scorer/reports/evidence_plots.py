@@ -39,9 +39,15 @@ def calibration_and_bands(figure: Figure, evaluation: Evaluation) -> None:
     observed, errors = _points([rate.observed for rate in evaluation.calibration])
     predicted = np.array([rate.predicted for rate in evaluation.calibration], dtype=float)
     top = min(1.02, 1.08 * np.max([*(observed + errors[1]), *predicted], initial=0.01))
-    left.plot([0, top], [0, top], color=GREY, linestyle="--", linewidth=1, label="perfect calibration")
+    left.plot([0, top], [0, top], color=GREY, linestyle="--", linewidth=1, label="perfect")
     left.errorbar(predicted, observed, errors, fmt="o-", markersize=4, linewidth=1)
-    left.set(title="Calibration", xlabel="Mean risk", ylabel="Had the outcome", xlim=(0, top), ylim=(0, top))
+    left.set(
+        title="Do the risks come true?",
+        xlabel="Average risk",
+        ylabel="Had the outcome",
+        xlim=(0, top),
+        ylim=(0, top),
+    )
     left.legend(loc="upper left")
 
     places = np.arange(len(evaluation.bands))
@@ -50,7 +56,7 @@ def calibration_and_bands(figure: Figure, evaluation: Evaluation) -> None:
     right.axvline(_points([evaluation.overall.observed])[0][0], color=GREY, linestyle="--", label="everybody")
     right.set_yticks(places, [rate.name.replace(" + ", "\n+ ") for rate in evaluation.bands])
     right.invert_yaxis()
-    right.set(title="Hit rate of each band", xlabel="Had the outcome")
+    right.set(title="How each band turned out", xlabel="Had the outcome")
     right.legend(loc="lower right")
     for axis in (left.xaxis, left.yaxis, right.xaxis):
         _in_percent(axis)
@@ -72,26 +78,3 @@ def term_by_term(figure: Figure, terms: dict[str, Evaluation]) -> None:
         _label_terms(axes, list(terms))
     _in_percent(panels[2].yaxis)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-
-
-@plot
-def branch_weights(figure: Figure, weights: dict[str, float]) -> None:
-    figure.set_size_inches(6, 0.8 + 0.3 * len(weights))
-    axes = figure.subplots()
-    rising = sorted(weights, key=weights.__getitem__)
-    axes.barh(rising, [weights[branch] for branch in rising], 0.6)
-    axes.set_xlabel("Mean size of the contribution, in log-odds")
-
-
-@plot
-def group_rates(figure: Figure, groups: list[str], rates: dict[str, list[Estimate | None]]) -> None:
-    """One panel for each rate, with a point for each group."""
-    figure.set_size_inches(8, 0.9 + 0.26 * len(groups))
-    panels = figure.subplots(1, len(rates), sharey=True, squeeze=False)[0]
-    for axes, (title, estimates) in zip(panels, rates.items(), strict=True):
-        values, errors = _points(estimates)
-        axes.errorbar(values, range(len(groups)), xerr=errors, fmt="o", markersize=4, clip_on=False)
-        axes.set(title=title, xlim=(0, min(1.0, axes.get_xlim()[1])))
-        _in_percent(axes.xaxis)
-    panels[0].set_yticks(range(len(groups)), groups)
-    panels[0].set_ylim(len(groups) - 0.5, -0.5)

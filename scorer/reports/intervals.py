@@ -3,20 +3,24 @@
 import numpy as np
 import pandas as pd
 
-from scorer.statistics import Z_95, Estimate, wilson
+from scorer.statistics import Z_95, Estimate
 from training.metrics import paired_interval
 
 
 def mean_estimate(values: np.ndarray, students: np.ndarray) -> Estimate:
+    """The mean, with each student's examples as one cluster."""
     return Estimate(*paired_interval(values, np.zeros(len(values)), students))
 
 
-def share_estimate(hits: np.ndarray, students: np.ndarray) -> Estimate:
-    """Wilson's interval, for as many independent examples as these are worth."""
+def worth_of(hits: np.ndarray, students: np.ndarray) -> float:
+    """What each of these examples is worth as an independent one, to a twentieth."""
+    distinct = len(np.unique(students))
+    if distinct == len(hits):
+        return 1.0
     mean = mean_estimate(hits.astype(float), students)
     variance = ((mean.high - mean.value) / Z_95) ** 2
-    worth = mean.value * (1 - mean.value) / variance if variance else len(np.unique(students))
-    return wilson(mean.value, min(worth, len(hits)))
+    worth = mean.value * (1 - mean.value) / variance if variance else distinct
+    return float(np.clip(round(20 * worth / len(hits)) / 20, 0.05, 1))
 
 
 def auc_estimate(at_risk: np.ndarray, risk: np.ndarray, students: np.ndarray) -> Estimate | None:

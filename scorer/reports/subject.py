@@ -7,27 +7,18 @@ from scorer.config import Config, parse_config
 from scorer.errors import ScorerError
 from scorer.records.snapshot import Records, read_records
 from scorer.store.connection import Connection
+from scorer.store.queries import query
 from scorer.store.versions import Version, find_version, load_model
 from scorer.targets import Target, open_target
 from scorer.targets.training import TrainingExamples, training_examples
 from training.folds import FEWEST_STUDENTS
 from training.model import Model
 
-BUSIEST_CHAMPION = """
-    SELECT model_version FROM scorer.model_versions AS versions WHERE status = 'champion' AND target = 'main'
-    ORDER BY (
-        SELECT count(*) FROM scorer.predictions WHERE checkpoint = versions.checkpoint AND last_run IS NULL
-    ) DESC, model_version DESC
-    LIMIT 1
-"""
-TRAINED_WITH = """
-    SELECT runs.as_of, versions.config, libraries
-    FROM scorer.model_versions AS versions JOIN scorer.runs USING (run_id) WHERE model_version = %s
-"""
-
 
 @dataclass(frozen=True)
 class Subject:
+    """A model version, and what it learnt from."""
+
     version: Version
     model: Model
     libraries: dict[str, str]
@@ -35,32 +26,38 @@ class Subject:
     records: Records
     target: Target
     training: TrainingExamples
+    # Whether today's config would no longer give this model's target and inputs.
+    config_changed: bool
 
     @property
     def config(self) -> Config:
+        """Its `target` is the version's."""
         return self.target.config
 
 
 def read_subject(connection: Connection, config: Config, model_version: int | None) -> Subject:
-    """With no version named, the champion of the checkpoint at which most students now are."""
+    """With no version named, the one that made the most of the list."""
     if model_version is None:
-        if not (row := connection.execute(BUSIEST_CHAMPION).fetchone()):
+        if not (row := connection.execute(query("card.busiest")).fetchone()):
             raise ScorerError("There is no champion yet. Train one with `scorer run`.")
         model_version = int(row[0])
     model = load_model(connection, model_version)
     version = find_version(connection, model_version)
-    [(as_of, settings, libraries)] = connection.execute(TRAINED_WITH, [model_version])
+    [(as_of, settings, libraries)] = connection.execute(query("card.trained_with"), [model_version])
     stored = parse_config(settings, f"the config of model version {model_version}")
 
     def under(chosen: Config, day: date | None) -> Subject:
         records = read_records(connection, chosen)
-        target = open_target(records, chosen, day)
+        target = open_target(records, chosen, day, version.target)
         training = training_examples(target, version.checkpoint)
-        return Subject(version, model, libraries, records, target, training)
+        return Subject(version, model, libraries, records, target, training, chosen is not config)
 
     day = min(as_of, config.today(), stored.today()) if stored.target.has_calendar else None
     # Today's config has today's list and protected groups, but serves only if it gives the model's inputs.
-    subject = under(config, day) if config.target == stored.target else None
+    asked, was_asked = (
+        ({"main": each.target} | each.targets).get(version.target) for each in (config, stored)
+    )
+    subject = under(config, day) if asked == was_asked else None
     if subject is None or subject.training.signature != version.signature:
         subject = under(stored, day)
     dataset = subject.training.dataset()

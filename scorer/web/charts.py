@@ -1,9 +1,14 @@
 """Where the marks of the pages' charts go, as percentages, so that their text keeps its size on a phone."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
 from scorer.advising.queries import Row
+
+TREND_DAYS = 28
+# A trend's box is at least this many points of risk high, so that no wobble looks large.
+LEAST_SPAN = 0.1
 
 
 @dataclass(frozen=True)
@@ -32,13 +37,47 @@ def bar_scale(rows: list[Row], column: str, at_least: float) -> float:
     return 50 / max([at_least, *(abs(row[column]) for row in rows)])
 
 
-def weighted_mean(cells: list[Row]) -> float:
-    return sum(cell["n"] * cell["mean"] for cell in cells) / sum(cell["n"] for cell in cells)
+@dataclass(frozen=True)
+class Trend:
+    """How a group's mean risk has moved. The line is for a box of 100 by 100."""
+
+    change: float
+    since: date
+    line: str
 
 
-def table_of(rows: list[Row], *keys: str) -> dict[tuple[object, ...], dict[str, Row]]:
-    """One line for each value of `keys`, in the rows' order, with a cell for each metric."""
-    table: dict[tuple[object, ...], dict[str, Row]] = {}
-    for row in rows:
-        table.setdefault(tuple(row[key] for key in keys), {})[row["metric"]] = row
-    return table
+def trends(history: list[Row], now: list[Row]) -> dict[str | None, Trend]:
+    """By programme: the change over four weeks or more, or else since its first earlier figure."""
+    past: dict[str | None, dict[date, float]] = {}
+    for row in history:
+        past.setdefault(row["programme"], {})[row["counted_on"]] = row["mean_risk"]
+    found = {}
+    for row in now:
+        today, risk = row["counted_on"], row["mean_risk"]
+        series = {day: each for day, each in past.get(row["programme"], {}).items() if day < today}
+        if not series:
+            continue
+        start = min(series)
+        since = max((day for day in series if (today - day).days >= TREND_DAYS), default=start)
+        series[today] = risk
+        low, high = min(series.values()), max(series.values())
+        span = max(high - low, LEAST_SPAN)
+        line = " ".join(
+            f"{100 * ((day - start) / (today - start)):.1f},{50 - 90 * (each - (low + high) / 2) / span:.1f}"
+            for day, each in series.items()
+        )
+        found[row["programme"]] = Trend(risk - series[since], since, line)
+    return found
+
+
+def against_the_college(means: list[Row]) -> dict[tuple[str, str], float]:
+    """By programme and branch, the mean contribution less the whole college's."""
+    totals: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
+    for row in means:
+        totals[row["branch"]] += row["n"] * row["mean"]
+        sizes[row["branch"]] += row["n"]
+    return {
+        (row["programme"], row["branch"]): row["mean"] - totals[row["branch"]] / sizes[row["branch"]]
+        for row in means
+    }

@@ -224,3 +224,42 @@ CALL scorer.describe('student_risk.terms', 'The calendar. Order terms by date, s
     "results_on": "The day on which its results are out.",
     "required": "False for a term that students may skip, such as a summer."
 }');
+
+-- Readers: everybody
+CREATE OR REPLACE VIEW student_risk.impact WITH (security_barrier) AS
+SELECT found.*, exact, run_id, (SELECT simulated FROM scorer.publication)
+FROM scorer.impact, jsonb_to_record(figures) AS found (
+    verdict text, needed integer, needed_for_small integer, terms text, compared text,
+    students integer, foretold float8, stayed float8, others integer, others_foretold float8, others_stayed float8,
+    effect float8, low float8, high float8, attempts_logged boolean
+)
+WHERE exact = (SELECT sees_everyone FROM scorer.reader);
+
+CALL scorer.describe('student_risk.impact', 'Whether outreach has helped students to stay. It has one row.', '{
+    "verdict": "no_contacts, too_few, no_clear_effect, helped, worse, or doubtful (it may be who answers).",
+    "needed": "How many listed students it would take to find an effect of 10 points.",
+    "needed_for_small": "How many for 5 points.",
+    "terms": "The terms that were judged.",
+    "compared": "tried (with other listed students), or listed (with those just under the list''s cut).",
+    "students": "How many were tried, or listed.",
+    "foretold": "The share of them that their risks foretold would not have the at-risk outcome.",
+    "stayed": "The share that did not have it.",
+    "others": "How many they were compared with.",
+    "others_foretold": "As foretold, for those.",
+    "others_stayed": "As stayed, for those.",
+    "effect": "How much an attempt raised the share who stayed.",
+    "low": "The lower end of its 95% interval.",
+    "high": "The upper end.",
+    "attempts_logged": "False where no failed attempt is on record.",
+    "run_id": "The run that last found an outcome or a contact changed."
+}');
+
+-- Readers: everybody
+CREATE OR REPLACE VIEW student_risk.column_labels WITH (security_barrier) AS
+SELECT key AS column_name, coalesce(value ->> 'label', replace(key, '_', ' ')) AS label
+FROM scorer.published_run, json_each(config -> 'columns');
+
+CALL scorer.describe('student_risk.column_labels', 'What people call each column that the published run read.', '{
+    "column_name": "The column, as the file names it.",
+    "label": "Its label in the config, or else its name."
+}');

@@ -3,7 +3,12 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from scorer.reports.intervals import auc_estimate, mean_estimate, share_estimate
+from scorer.reports.intervals import auc_estimate, mean_estimate, worth_of
+from scorer.statistics import wilson
+
+
+def share_estimate(hits, students):
+    return wilson(hits.mean(), len(hits) * worth_of(hits, students))
 
 
 def test_auc_counts_ties_as_scikit_learn_does():
