@@ -55,27 +55,36 @@ def _baselines(dataset: Dataset, rows: np.ndarray, frame: pd.DataFrame) -> dict[
 
 
 def _best_column(train: Dataset, frame: pd.DataFrame, rates: np.ndarray) -> np.ndarray:
-    """The class rates by bin of the one feature with the least leave-one-out log-loss."""
+    """The class rates by bin of the one feature with the least log-loss on a student who is left out."""
+    students, prior = pd.factorize(train.students)[0], PRIOR_EXAMPLES * train.snapshots
 
     def table(feature: Feature) -> tuple[np.ndarray, np.ndarray]:
-        bins, size = _bins(feature, train.frame, train.frame)
+        bins, size = _bins(feature, train, train.frame)
         counts = np.bincount(bins * len(rates) + train.labels, minlength=size * len(rates))
-        return counts.reshape(size, len(rates)) + PRIOR_EXAMPLES * rates, bins
+        return counts.reshape(size, len(rates)) + prior * rates, bins
 
     def loss(feature: Feature) -> float:
         counts, bins = table(feature)
-        return -np.log((counts[bins, train.labels] - 1) / (counts.sum(axis=1)[bins] - 1)).mean()
+        cells = students * len(counts) + bins
+        hits = counts[bins, train.labels] - _copies(cells * len(rates) + train.labels)
+        return -np.log(hits / (counts.sum(axis=1)[bins] - _copies(cells))).mean()
 
     best = min(train.features, key=loss)
     counts, _ = table(best)
-    return (counts / counts.sum(axis=1, keepdims=True))[_bins(best, train.frame, frame)[0]]
+    return (counts / counts.sum(axis=1, keepdims=True))[_bins(best, train, frame)[0]]
 
 
-def _bins(feature: Feature, train: pd.DataFrame, frame: pd.DataFrame) -> tuple[np.ndarray, int]:
+def _copies(keys: np.ndarray) -> np.ndarray:
+    """How often each key occurs."""
+    codes = pd.factorize(keys)[0]
+    return np.bincount(codes)[codes]
+
+
+def _bins(feature: Feature, train: Dataset, frame: pd.DataFrame) -> tuple[np.ndarray, int]:
     """The bin of each of the frame's rows, and the number of bins. The last is for missing or rare values."""
-    known, column = train[feature.name], frame[feature.name]
+    known, column = train.frame[feature.name], frame[feature.name]
     if feature.kind == "category":
-        code = CategoryCode.fit(known)
+        code = CategoryCode.fit(known, train.students)
         return code.read(column).astype(np.int64), code.width + 1
     edges = known.quantile(np.arange(COLUMN_BINS) / COLUMN_BINS).dropna().unique()
     return np.where(column.isna(), len(edges) + 1, np.searchsorted(edges, column)), len(edges) + 2
@@ -85,12 +94,12 @@ def _logistic_regression(train: Dataset, frame: pd.DataFrame, rates: np.ndarray)
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
-    encoder = Encoder.fit(train.frame, train.features, bins=1)
+    encoder = Encoder.fit(train, bins=1)
     probabilities = np.tile(rates, (len(frame), 1))
     if encoder.width == 0:
         return probabilities
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        weights = np.full(len(train), EXAMPLE_WEIGHT)
+        weights = np.full(len(train), EXAMPLE_WEIGHT / train.snapshots)
         model = LogisticRegression(tol=1e-3).fit(encoder.encode(train.frame).T, train.labels, weights)
     for start in range(0, len(frame), CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from training.data import Feature, Value, frame_of, stack_frames, typical_values
+from training.data import Dataset, Feature, Value, frame_of, stack_frames, typical_values
 from training.scores import pool
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
@@ -33,17 +33,12 @@ class Reference:
 
     @classmethod
     def of(
-        cls,
-        frame: pd.DataFrame,
-        features: tuple[Feature, ...],
-        branches: tuple[str, ...],
-        weights: np.ndarray,
-        log_odds: np.ndarray,
+        cls, examples: Dataset, branches: tuple[str, ...], weights: np.ndarray, log_odds: np.ndarray
     ) -> Self:
         """The reference of these training examples, given their log-odds."""
         groups = np.array_split(np.argsort(log_odds, kind="stable"), BACKGROUND_ROWS)
-        background = [typical_values(frame.iloc[rows], features) for rows in groups]
-        return cls(features, branches, weights, typical_values(frame, features), background)
+        background = [typical_values(examples.take(rows)) for rows in groups]
+        return cls(examples.features, branches, weights, typical_values(examples), background)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 FeatureKind = Literal["number", "category", "text"]
 Value = float | str | None
 
+# In students, however many examples each has.
 FEWEST_PER_LEVEL = 10
 
 
@@ -47,6 +49,12 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @cached_property
+    def snapshots(self) -> float:
+        """The mean number of examples of one student in one term. They share an outcome, so count as one."""
+        cases = pd.DataFrame({"student": self.students, "period": self.periods}).drop_duplicates()
+        return len(self) / len(cases) if len(self) else 1.0
 
     def take(self, rows: np.ndarray) -> Self:
         """The examples at these positions, or under this mask."""
@@ -85,19 +93,34 @@ def concatenate(first: Dataset, second: Dataset) -> Dataset:
     )
 
 
-def typical_values(frame: pd.DataFrame, features: Sequence[Feature]) -> dict[str, Value]:
+def common_levels(column: pd.Series, students: np.ndarray) -> list[str | None]:
+    """A category's levels that enough different students have, commonest first. None is a blank.
+
+    A rarer level could identify a student, and a stored model must hold none.
+    """
+    codes, levels = pd.factorize(column, use_na_sentinel=False)
+    owners = pd.factorize(students)[0]
+    holders = np.bincount(pd.unique(owners * len(levels) + codes) % len(levels), minlength=len(levels))
+    names = [None if pd.isna(level) else str(level) for level in levels]
+    counted = zip(names, np.bincount(codes, minlength=len(levels)), holders, strict=True)
+    common = {name: rows for name, rows, held_by in counted if held_by >= FEWEST_PER_LEVEL}
+    return sorted(common, key=lambda name: (name is None, -common[name], name))
+
+
+def typical_values(dataset: Dataset) -> dict[str, Value]:
     """Each number's median and each category's most common value. None for text, and where blank is usual."""
-    return {feature.name: _typical_value(frame[feature.name], feature.kind) for feature in features}
+    students = pd.factorize(dataset.students)[0]
+    return {
+        each.name: _typical_value(dataset.frame[each.name], each.kind, students) for each in dataset.features
+    }
 
 
-def _typical_value(column: pd.Series, kind: FeatureKind) -> Value:
+def _typical_value(column: pd.Series, kind: FeatureKind, students: np.ndarray) -> Value:
     if kind == "text" or column.isna().mean() > 0.5:
         return None
     if kind == "number":
         return float(column.median())
-    counts = column.value_counts()
-    # A rarer value could be one student's, and a stored model must hold none.
-    return min(map(str, counts.index[counts == counts.max()])) if counts.max() >= FEWEST_PER_LEVEL else None
+    return next(iter(common_levels(column, students)), None)
 
 
 def frame_of(rows: Sequence[dict[str, Value]], features: Sequence[Feature]) -> pd.DataFrame:

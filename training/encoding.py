@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from training.data import FEWEST_PER_LEVEL, Feature
+from training.data import Dataset, common_levels
 
 LARGEST_Z = 4.0
 MOST_LEVELS = 128
@@ -73,12 +73,10 @@ class CategoryCode:
     levels: list[str | None]
 
     @classmethod
-    def fit(cls, column: pd.Series) -> Self:
-        """The code for this column's most common levels."""
-        counts = column.value_counts()
-        common = sorted((-count, str(level)) for level, count in counts.items() if count >= FEWEST_PER_LEVEL)
-        levels: list[str | None] = [level for _, level in common[:MOST_LEVELS]]
-        return cls([*levels, None] if column.isna().sum() >= FEWEST_PER_LEVEL else levels)
+    def fit(cls, column: pd.Series, students: np.ndarray) -> Self:
+        """The code for this column's most common levels. `students` says whose each value is."""
+        levels = common_levels(column, students)
+        return cls([level for place, level in enumerate(levels) if place < MOST_LEVELS or level is None])
 
     @property
     def width(self) -> int:
@@ -104,14 +102,15 @@ class Encoder:
     codes: dict[str, NumberCode | CategoryCode]
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, features: Sequence[Feature], bins: int, robust: bool = False) -> Self:
-        """Learn each code from the frame, with up to `bins` ramps for a number."""
+    def fit(cls, examples: Dataset, bins: int, robust: bool = False) -> Self:
+        """Learn each code from the examples, with up to `bins` ramps for a number."""
+        frame, students = examples.frame, pd.factorize(examples.students)[0]
         return cls(
             {
                 feature.name: NumberCode.fit(frame[feature.name], bins, robust)
                 if feature.kind == "number"
-                else CategoryCode.fit(frame[feature.name])
-                for feature in features
+                else CategoryCode.fit(frame[feature.name], students)
+                for feature in examples.features
             }
         )
 

@@ -61,10 +61,11 @@ def validation_rows(recipe: Recipe, dataset: Dataset, folds: np.ndarray) -> np.n
     return chosen & all(len(found) == 2 for found in sides)
 
 
-def member_weights(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def member_weights(scores: np.ndarray, labels: np.ndarray, snapshots: float = 1.0) -> np.ndarray:
     """The members' shares of the pooled scores that give these examples the least log-loss.
 
-    `scores` is shaped (members, rows, classes). With no rows the shares are equal.
+    `scores` is shaped (members, rows, classes), with `snapshots` rows for each case.
+    With no rows the shares are equal.
     """
     if len(labels) == 0:
         return np.full(len(scores), 1 / len(scores))
@@ -73,6 +74,6 @@ def member_weights(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
     def loss(logits: np.ndarray) -> float:
         total = row_log_loss(labels, to_probabilities(pool(scores, softmax(logits)))).sum()
-        return float(total + PULL_TO_EQUAL * logits @ logits / 2)
+        return float(total / snapshots + PULL_TO_EQUAL * logits @ logits / 2)
 
     return softmax(minimize(loss, np.zeros(len(scores))).x)

@@ -17,7 +17,7 @@ from training.family import Curve, Family, Job, Stored
 from training.folds import check_enough, folds_of, in_standard_order, usable_fold_count
 from training.members import member_weights, plan_members, validation_rows
 from training.recipe import Recipe
-from training.scores import Calibration, pool, recent_rows
+from training.scores import Calibration, ages_of, pool
 
 if TYPE_CHECKING:
     from training.parts.topics import Topics
@@ -186,10 +186,10 @@ def fit_model(
 
     scores = _out_of_fold_scores(family, examples.frame, folds, len(examples.classes))
     validation = examples.take(validation_rows(full_recipe, examples, folds))
-    weights = member_weights(family.predict(validation.frame), validation.labels)
-    log_odds, at_risk, recent = scores[:, 0], examples.labels == 0, recent_rows(examples.periods)
+    weights = member_weights(family.predict(validation.frame), validation.labels, examples.snapshots)
+    log_odds, at_risk, recent = scores[:, 0], examples.labels == 0, ages_of(examples) == 0
     branches = branches_of(dataset.features)
-    reference = Reference.of(examples.frame, examples.features, branches, weights, log_odds)
+    reference = Reference.of(examples, branches, weights, log_odds)
     baseline = family.contributions(examples.frame.iloc[:1], reference, ()).baseline
     report(1.0)
     curves = tuple(family.curves)
@@ -201,8 +201,8 @@ def fit_model(
         family,
         topics,
         reference,
-        Calibration.fit(log_odds[recent], at_risk[recent]),
-        Calibration.fit(log_odds, at_risk),
+        Calibration.fit(log_odds[recent], at_risk[recent], examples.snapshots),
+        Calibration.fit(log_odds, at_risk, examples.snapshots),
         baseline,
     )
 

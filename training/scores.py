@@ -9,6 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from training.data import Dataset
+
 SMALLEST_PROBABILITY = 1e-7
 # Beyond this a probability is too near 1 for its log-odds to be read back from it.
 LARGEST_LOG_ODDS = 15.0
@@ -43,11 +45,16 @@ def pool(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return sum((weight * member for weight, member in zip(weights, scores, strict=True)), np.zeros(()))
 
 
-def recent_rows(periods: np.ndarray | None) -> np.ndarray | slice:
-    """The examples of the last few terms, or of as many whole terms as it takes to have enough."""
-    if periods is None or len(periods) <= FEWEST_RECENT:
-        return slice(None)
-    return periods >= min(periods.max() - RECENT_TERMS + 1, np.sort(periods)[-FEWEST_RECENT])
+def ages_of(dataset: Dataset) -> np.ndarray:
+    """How many terms each example lies before the recent ones, which have age 0.
+
+    Recent are the last few terms, or as many whole terms as it takes to have enough cases.
+    """
+    periods, fewest = dataset.periods, round(FEWEST_RECENT * dataset.snapshots)
+    if periods is None or len(periods) <= fewest:
+        return np.zeros(len(dataset), dtype=np.int64)
+    places = np.unique(periods, return_inverse=True)[1]
+    return (min(places.max() - RECENT_TERMS + 1, np.sort(places)[-fewest]) - places).clip(0)
 
 
 @dataclass(frozen=True)
@@ -58,8 +65,8 @@ class Calibration:
     intercept: float
 
     @classmethod
-    def fit(cls, log_odds: np.ndarray, at_risk: np.ndarray) -> Self:
-        """The map with the least log-loss on these out-of-fold predictions."""
+    def fit(cls, log_odds: np.ndarray, at_risk: np.ndarray, snapshots: float = 1.0) -> Self:
+        """The map with the least log-loss on these out-of-fold predictions, with `snapshots` of each case."""
         from scipy.optimize import minimize
         from scipy.special import expit
 
@@ -69,7 +76,7 @@ class Calibration:
         def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
             mapped = line[0] * spread + line[1]
             error = expit(mapped) - at_risk
-            pull = PRIOR_PRECISION * (line[0] - 1)
+            pull = PRIOR_PRECISION * snapshots * (line[0] - 1)
             total = (np.logaddexp(0, mapped) - at_risk * mapped).sum() + pull * (line[0] - 1) / 2
             return total, np.array([(error * spread).sum() + pull, error.sum()])
 

@@ -36,14 +36,19 @@ def cells(name, seeds, terms):
     """Each cell's name, with a function that gives its training examples, frame, labels and students."""
     if name in RECORDED:
         return {f"seed-{seed}": lambda seed=seed: _random_cell(name, seed) for seed in seeds}
-    college, checkpoint = FORWARD[name]
-    config, records = _midfield(college)
-    codes = records.terms.set_index("starts_on" if checkpoint == "term_start" else "results_on")["term_code"]
-    days = {codes[pd.Timestamp(day)]: day for day in past_dates(records, config, checkpoint, len(codes))}
+    (config, records), days = midfield(FORWARD[name][0]), term_days(name)
     return {
         f"term-{term}": lambda term=term: _forward_cell(records, config, days[term])
         for term in terms or list(days)[-TERMS:]
     }
+
+
+def term_days(name):
+    """The day of the checkpoint in each term with labels, by term code."""
+    college, checkpoint = FORWARD[name]
+    config, records = midfield(college)
+    codes = records.terms.set_index("starts_on" if checkpoint == "term_start" else "results_on")["term_code"]
+    return {codes[pd.Timestamp(day)]: day for day in past_dates(records, config, checkpoint, len(codes))}
 
 
 def _random_cell(name, seed):
@@ -56,15 +61,21 @@ def _forward_cell(records, config, day):
     return *past.arrays(), past.test.student_ids.to_numpy()
 
 
-@cache
-def _in_file_order(name):
-    """The reference splits are drawn over the file's rows."""
+def recorded(name):
+    """The examples of a file with no dates, at its last checkpoint."""
     preset, file = RECORDED[name]
     config = preset_config(preset)
     with temporary_databases() as databases, connect(databases.new()) as connection:
         load_file(connection, config, "students", DATA_DIR / file)
         target = open_target(read_records(connection, config), config)
-    dataset = target.examples(config.target.checkpoints[-1].name).dataset()
+    return target.examples(config.target.checkpoints[-1].name)
+
+
+@cache
+def _in_file_order(name):
+    """The reference splits are drawn over the file's rows."""
+    examples = recorded(name)
+    config, dataset, file = examples.config, examples.dataset(), RECORDED[name][1]
     ids = read_table(config, "students", DATA_DIR / file)[config.records.students.student_id]
     rows = pd.Index(dataset.students).get_indexer(ids)
     assert np.array_equal(np.sort(rows), np.arange(len(dataset)))
@@ -72,6 +83,7 @@ def _in_file_order(name):
 
 
 @cache
-def _midfield(college):
+def midfield(college):
+    """The config and the records of a MIDFIELD college."""
     with temporary_databases() as databases:
         return preset_config("midfield"), midfield_records(databases.new(), college)

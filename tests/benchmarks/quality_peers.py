@@ -103,7 +103,7 @@ def tabm(train, frame, threads):
 
     torch.manual_seed(0)
     torch.set_num_threads(threads)
-    encoder = Encoder.fit(train.frame, train.features, bins=8)
+    encoder = Encoder.fit(train, bins=8)
     inputs, unknown = (
         torch.tensor(encoder.encode(conform(table, train.features)).T.copy())
         for table in (train.frame, frame)

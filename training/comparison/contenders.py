@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -141,9 +141,9 @@ def _fit_family(
 
 def _fit_classifier(classifier: Classifier, train: Dataset, seed: int, progress: Progress) -> Fitted:
     train = sample(train, classifier.most_rows or len(train), seed)
-    features = [feature for feature in train.features if feature.kind != "text"]
+    features = tuple(feature for feature in train.features if feature.kind != "text")
     known = conform(train.frame, features)
-    encoder = Encoder.fit(known, features, bins=1)
+    encoder = Encoder.fit(replace(train, frame=known, features=features), bins=1)
     matrix = encoder.encode(known).T if features else np.empty((len(train), 0))
     if not np.ptp(matrix, axis=0).any():
         raise TooLittleData("No number or common category varies from one student to another.")

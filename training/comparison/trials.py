@@ -44,8 +44,10 @@ class Split:
 
 
 def stratified_splits(dataset: Dataset, count: int) -> list[Split]:
-    """Random 80/20 splits with seeds from 0. Only for one example per student: no student is kept whole."""
-    sizes = np.bincount(dataset.labels, minlength=len(dataset.classes))
+    """Random 80/20 splits with seeds from 0. All of a student's examples fall on one side."""
+    students = pd.factorize(dataset.students)[0]
+    labels = dataset.labels[np.unique(students, return_index=True)[1]]
+    sizes = np.bincount(labels, minlength=len(dataset.classes))
     if (sizes == 1).any():
         lone = dataset.classes[int(np.argmax(sizes == 1))]
         raise TooLittleData(
@@ -53,10 +55,9 @@ def stratified_splits(dataset: Dataset, count: int) -> list[Split]:
         )
 
     def examples(seed: int, _steps: int) -> tuple[Dataset, Dataset]:
-        train, test = train_test_split(
-            np.arange(len(dataset)), test_size=TEST_SHARE, stratify=dataset.labels, random_state=seed
-        )
-        return dataset.take(train), dataset.take(test)
+        sides = train_test_split(range(len(labels)), test_size=TEST_SHARE, stratify=labels, random_state=seed)
+        train, test = (dataset.take(pd.Index(students).get_indexer_for(side)) for side in sides)
+        return train, test
 
     return [Split(f"seed {seed}", partial(examples, seed)) for seed in range(count)]
 

@@ -23,13 +23,14 @@ class Layout:
     @classmethod
     def fit(cls, train: Dataset, robust: bool) -> Self:
         """Learn the codes from a member's training examples."""
-        codes = dict(Encoder.fit(train.frame, train.features, bins=1, robust=robust).codes)
+        codes = dict(Encoder.fit(train, bins=1, robust=robust).codes)
         # A value must look the same in every term, because the terms share their weights.
         for by_step in _series(train.features):
             names = [feature.name for feature in by_step.values()]
             pooled = pd.concat([train.frame[name] for name in names], ignore_index=True)
             is_number = isinstance(codes[names[0]], NumberCode)
-            code = NumberCode.fit(pooled, 1, robust) if is_number else CategoryCode.fit(pooled)
+            students = np.tile(train.students, len(names))
+            code = NumberCode.fit(pooled, 1, robust) if is_number else CategoryCode.fit(pooled, students)
             codes.update(dict.fromkeys(names, code))
         return cls(train.features, Encoder(codes), len(train.classes))
 

@@ -38,7 +38,8 @@ def _as_numbers(train: Dataset) -> pd.DataFrame:
     table = train.frame[[feature.name for feature in train.features]]
     for feature in train.features:
         if feature.kind == "category":
-            table[feature.name] = CategoryCode.fit(table[feature.name]).read(table[feature.name])
+            column = table[feature.name]
+            table[feature.name] = CategoryCode.fit(column, train.students).read(column)
     return table
 
 

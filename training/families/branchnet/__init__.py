@@ -1,7 +1,7 @@
 """The default family: a small network per branch, with branches meeting only in pairs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import accumulate, pairwise
 from typing import Self, TypeVar
 
@@ -12,7 +12,7 @@ from training.contributions import Attribution, Reference, source_effects
 from training.data import branches_of, frame_of
 from training.encoding import Encoder
 from training.families.branchnet import shapley
-from training.families.branchnet.settings import settings_for
+from training.families.branchnet.settings import MEMBERS, settings_for
 from training.families.branchnet.weights import Activations, Weights
 from training.family import Family, Job, Stored
 from training.scores import pool
@@ -29,6 +29,8 @@ BACKGROUND_ROWS = 20_000
 
 @dataclass
 class BranchNet(Family):
+    """The family `branchnet`. It trains in torch, and scores and explains in numpy."""
+
     encoder: Encoder
     # Each branch's rows of the encoded matrix.
     spans: dict[str, slice]
@@ -37,20 +39,23 @@ class BranchNet(Family):
 
     @classmethod
     def fold_count(cls, rows: int) -> int:
-        return settings_for(rows).members
+        return MEMBERS
 
     @classmethod
     def fit(cls, job: Job) -> Self:
         # Imported here because scoring needs neither torch nor LightGBM.
         from training.families.branchnet.fitting import fit_weights
 
-        dataset, settings = job.dataset, settings_for(len(job.dataset))
+        dataset = job.dataset
+        settings = settings_for(len(dataset), dataset.snapshots)
         groups = {
             branch: [feature for feature in dataset.features if feature.branch == branch]
             for branch in branches_of(dataset.features)
         }
         features = [feature for group in groups.values() for feature in group]
-        encoder = Encoder.fit(dataset.frame, features, settings.bins, robust=job.recipe.scaling == "robust")
+        encoder = Encoder.fit(
+            replace(dataset, features=tuple(features)), settings.bins, job.recipe.scaling == "robust"
+        )
         widths = {
             name: sum(encoder.codes[part.name].width for part in group) for name, group in groups.items()
         }

@@ -1,4 +1,4 @@
-"""From a job to trained weights: encode the examples, teach each member, then train the crews."""
+"""From a job to trained weights: encode the examples, set each member's targets, then train the groups."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,37 +9,49 @@ import numpy as np
 
 from training.data import Dataset, concatenate
 from training.encoding import Encoder
-from training.families.branchnet.learning import Crew, train_crew
+from training.families.branchnet.direction import Pairs
+from training.families.branchnet.inputs import Inputs
+from training.families.branchnet.learning import Examples, Group, train_group
 from training.families.branchnet.settings import Settings
 from training.families.branchnet.teacher import Lesson, teach
 from training.families.branchnet.weights import Weights
 from training.family import Curve, Job, Member
+from training.scores import ages_of
 from training.threads import side_by_side
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-ENCODING_BATCH = 4096
+# How much of the work is done once the targets are set.
+TARGETS_SHARE = 0.3
 
 
 def fit_weights(
     job: Job, encoder: Encoder, spans: list[slice], settings: Settings
 ) -> tuple[Weights, list[Curve]]:
+    """Every member's weights and learning curve. `spans` holds each branch's rows of the encoder's matrix."""
     dataset, members = _with_synthetic_rows(job)
-    columns = encoder.read(dataset.frame)
-    targets = _targets(job, dataset, members, dict(zip(encoder.codes, columns, strict=True)), settings)
-    inputs, centre, varies = _inputs(encoder, columns)
-    # An input that never varied would keep its random weights, and move scores once it did vary.
-    usable = np.array([_inputs_of(member, encoder) & varies for member in members])
+    columns = dict(zip(encoder.codes, encoder.read(dataset.frame), strict=True))
+    targets = _targets(job, dataset, members, columns, settings)
+    job.progress(TARGETS_SHARE)
+    usable = np.array([_inputs_of(member, encoder) for member in members])
+    inputs = Inputs.fit(encoder, list(columns.values()), spans, usable)
+    examples = Examples(
+        inputs.encode(list(columns.values())),
+        np.bincount(inputs.branches, minlength=len(spans)).tolist(),
+        dataset.labels,
+        ages_of(dataset),
+        Pairs.draw(dataset.features, columns, inputs),
+    )
     held_out = np.column_stack([np.isin(np.arange(len(dataset)), member.held_out) for member in members])
 
-    crews = []
-    for first in range(0, len(members), settings.crew_size):
-        crew = slice(first, first + settings.crew_size)
-        own = targets[:, crew].copy(), held_out[:, crew], usable[crew], members[first].seed
-        crews.append(Crew(inputs, centre, spans, dataset.labels, *own, settings))
-    weights, curves = zip(*_run(job, train_crew, crews, done=0.5), strict=True)
-    return Weights.join(weights), list(chain(*curves))
+    groups = []
+    for first in range(0, len(members), settings.members_per_group):
+        own = slice(first, first + settings.members_per_group)
+        parts = targets[:, own].copy(), held_out[:, own], usable[own][:, inputs.kept]
+        groups.append(Group(examples, *parts, members[first].seed, settings))
+    weights, curves = zip(*_run(job, train_group, groups, TARGETS_SHARE, 1.0), strict=True)
+    return inputs.restore(Weights.join(weights)), list(chain(*curves))
 
 
 def _with_synthetic_rows(job: Job) -> tuple[Dataset, list[Member]]:
@@ -56,36 +68,25 @@ def _with_synthetic_rows(job: Job) -> tuple[Dataset, list[Member]]:
 def _targets(
     job: Job, dataset: Dataset, members: list[Member], columns: dict[str, np.ndarray], settings: Settings
 ) -> np.ndarray:
-    """Each member's blend of its teacher's probabilities and the labels: (rows, members, classes)."""
-    classes, lessons = len(dataset.classes), []
-    for position, member in enumerate(members):
-        values = np.empty((len(member.train), len(member.features)), dtype=np.float32)
-        for place, feature in enumerate(member.features):
-            values[:, place] = columns[feature.name][member.train].astype(float).clip(-1e30, 1e30)
-        categorical = [place for place, feature in enumerate(member.features) if feature.kind == "category"]
-        labels, random_splits = dataset.labels[member.train], settings.varied_trees and position % 2 == 1
-        lessons.append(Lesson(values, categorical, labels, classes, member.seed, random_splits, settings))
-
+    """Each member's labels, blended with its teacher's probabilities: (rows, members, classes)."""
+    classes, teacher = len(dataset.classes), settings.teacher
     targets = np.zeros((len(dataset), len(members), classes), dtype=np.float32)
-    for position, taught in enumerate(_run(job, teach, lessons, done=0.0)):
+    for position, member in enumerate(members):
+        targets[member.train, position, dataset.labels[member.train]] = 1
+    if teacher is None:
+        return targets
+
+    lessons = []
+    for position, member in enumerate(members):
+        values = np.column_stack([columns[feature.name][member.train] for feature in member.features])
+        values = values.astype(float).clip(-1e30, 1e30).astype(np.float32)
+        categorical = [place for place, feature in enumerate(member.features) if feature.kind == "category"]
+        labels = dataset.labels[member.train]
+        lessons.append(Lesson(values, categorical, labels, classes, member.seed, position % 2 == 1, teacher))
+    for position, taught in enumerate(_run(job, teach, lessons, 0.0, TARGETS_SHARE)):
         rows = members[position].train
-        truth = np.eye(classes)[dataset.labels[rows]]
-        targets[rows, position] = settings.soft_share * taught + (1 - settings.soft_share) * truth
+        targets[rows, position] += teacher.share * (taught - targets[rows, position])
     return targets
-
-
-def _inputs(encoder: Encoder, columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The encoded examples in half precision, to save memory; each input's mean; and whether it varies."""
-    inputs = np.empty((len(columns[0]), encoder.width), dtype=np.float16)
-    totals, varies = np.zeros(encoder.width), np.zeros(encoder.width, dtype=bool)
-    first = encoder.expand([column[:1] for column in columns])
-    for start in range(0, len(inputs), ENCODING_BATCH):
-        rows = slice(start, start + ENCODING_BATCH)
-        block = encoder.expand([column[rows] for column in columns])
-        inputs[rows] = block.T
-        totals += block.sum(axis=1)
-        varies |= (block != first).any(axis=1)
-    return inputs, (totals / len(inputs)).astype(np.float32), varies
 
 
 def _inputs_of(member: Member, encoder: Encoder) -> np.ndarray:
@@ -95,10 +96,12 @@ def _inputs_of(member: Member, encoder: Encoder) -> np.ndarray:
     return usable
 
 
-def _run(job: Job, function: Callable[[Item], Result], items: Sequence[Item], done: float) -> list[Result]:
-    """One half of the work, on the job's executor or else on this machine's cores."""
+def _run(
+    job: Job, function: Callable[[Item], Result], items: Sequence[Item], start: float, end: float
+) -> list[Result]:
+    """One stage, on the job's executor or else on this machine's cores. Progress goes from start to end."""
     results = []
     for result in (job.map if job.executor else side_by_side)(function, items):
         results.append(result)
-        job.progress(done + len(results) / len(items) / 2)
+        job.progress(start + (end - start) * len(results) / len(items))
     return results

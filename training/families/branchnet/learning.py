@@ -1,4 +1,4 @@
-"""Gradient descent for a crew: members that train as one batched network, each blind to its own fold."""
+"""Gradient descent for a group of members. They train as one batched network, each blind to its own fold."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,22 +8,40 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
+from training.families.branchnet.direction import Pairs, clear_directions
 from training.families.branchnet.network import Network
 from training.families.branchnet.settings import Settings
 from training.families.branchnet.weights import Weights
 from training.family import Curve
 
-EVALUATION_BATCH = 2048
-MOST_EVALUATED = 40_000
+EVALUATION_BATCH = 1024
+MOST_EVALUATED = 12_000
+MOST_PAIRS_JUDGED = 6_000
+ROWS_PER_PAIR = 8
+# Directions are judged once this share of the epochs has passed.
+FREE_SHARE = 1 / 6
 
 
 @dataclass(frozen=True)
-class Crew:
+class Examples:
+    """The examples of all members, as arrays."""
+
     inputs: np.ndarray  # (rows, inputs)
-    centre: np.ndarray
-    spans: list[slice]
+    # The number of inputs of each branch.
+    widths: list[int]
     labels: np.ndarray
+    # How many terms each example lies before the recent ones.
+    ages: np.ndarray
+    pairs: Pairs
+
+
+@dataclass(frozen=True)
+class Group:
+    """Members that train together, and what each may learn from."""
+
+    examples: Examples
     # All zero where the member may not learn from the row.
     targets: np.ndarray  # (rows, members, classes)
     held_out: np.ndarray  # (rows, members)
@@ -31,71 +49,126 @@ class Crew:
     seed: int
     settings: Settings
 
-    def batch(self, rows: np.ndarray) -> Tensor:
-        return torch.from_numpy(self.inputs[rows]).float().sub_(torch.tensor(self.centre))
 
-
-def train_crew(crew: Crew) -> tuple[Weights, list[Curve]]:
+def train_group(group: Group) -> tuple[Weights, list[Curve]]:
     """The averaged weights of the epoch with the least held-out loss, and each member's curve."""
     with _one_thread():
-        settings, generator = crew.settings, torch.Generator().manual_seed(crew.seed)
-        counts = torch.tensor(crew.targets.sum(axis=0)) + 0.5
-        rates = counts / counts.sum(dim=1, keepdim=True)
-        network = Network(crew.spans, torch.tensor(crew.usable), rates, settings, generator)
-        averaged = deepcopy(network).requires_grad_(False)
-        optimiser = torch.optim.AdamW(
-            network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-        )
-        shuffler = np.random.default_rng(crew.seed)
-        rows = np.flatnonzero(crew.targets.any(axis=(1, 2)))
-        watched = shuffler.permutation(np.flatnonzero(crew.held_out.any(axis=1)))[:MOST_EVALUATED]
-        curves = [Curve([], []) for _ in rates]
-        least_loss, best_epoch, best = np.inf, 0, averaged.export(crew.centre)
+        settings, trainer = group.settings, _Trainer(group)
+        rows = np.flatnonzero(group.targets.any(axis=(1, 2)))
+        watched = trainer.generator.permutation(np.flatnonzero(group.held_out.any(axis=1)))[:MOST_EVALUATED]
+        curves = [Curve([], []) for _ in group.usable]
+        least_loss, best_epoch, best = np.inf, 0, trainer.averaged.export()
         for epoch in range(settings.epochs):
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - epoch / settings.epochs)
-            batches = np.array_split(shuffler.permutation(rows), -(-len(rows) // settings.batch))
-            train = np.mean([_step(crew, batch, network, averaged, optimiser) for batch in batches], axis=0)
-            totals, sizes = _held_out_loss(crew, watched, averaged)
+            if epoch == np.ceil(FREE_SHARE * settings.epochs):
+                trainer.find_directions()
+                least_loss = np.inf
+            batches = np.array_split(trainer.generator.permutation(rows), -(-len(rows) // settings.batch))
+            done = (epoch + np.arange(len(batches)) / len(batches)) / settings.epochs
+            train = np.mean(list(map(trainer.step, batches, settings.learning_rate * (1 - done))), axis=0)
+            totals, sizes = trainer.held_out_loss(watched)
             for member, curve in enumerate(curves):
                 curve.train.append(float(train[member]))
                 curve.validation.append(float(totals[member] / max(sizes[member], 1)))
             if totals.sum() < least_loss:
-                least_loss, best_epoch, best = totals.sum(), epoch, averaged.export(crew.centre)
+                least_loss, best_epoch, best = totals.sum(), epoch, trainer.averaged.export()
             if epoch - best_epoch >= settings.patience:
                 break
         return best, curves
 
 
-def _step(
-    crew: Crew, rows: np.ndarray, network: Network, averaged: Network, optimiser: torch.optim.Optimizer
-) -> np.ndarray:
-    """Learn from one batch. Returns each member's log-loss on the true labels."""
-    settings = crew.settings
-    targets = torch.from_numpy(crew.targets[rows]).permute(1, 2, 0)
-    log_probabilities = network(crew.batch(rows))
-    optimiser.zero_grad()
-    (-(targets * log_probabilities).sum() / len(rows)).backward()
-    with torch.no_grad():
-        for weights in (network.first, network.pairs):
-            assert weights.grad is not None
-            weights.grad.add_(weights.sign(), alpha=settings.l1)
-        optimiser.step()
-        for kept, trained in zip(averaged.parameters(), network.parameters(), strict=True):
-            kept.lerp_(trained, 1 - settings.averaging)
-    seen = targets.sum(dim=1).numpy()
-    return (_losses(log_probabilities, crew.labels[rows]) * seen).sum(axis=1) / seen.sum(axis=1).clip(1e-9)
+class _Trainer:
+    """A group's network, the moving average of its weights, and the state of its optimiser."""
+
+    def __init__(self, group: Group) -> None:
+        self.group, self.examples = group, group.examples
+        self.generator = np.random.default_rng(group.seed)
+        counts = torch.tensor(group.targets.sum(axis=0)) + 0.5
+        self.network = Network(
+            self.examples.widths,
+            counts / counts.sum(dim=1, keepdim=True),
+            int(self.examples.ages.max()),
+            group.settings,
+            torch.Generator().manual_seed(group.seed),
+        )
+        self.usable = torch.tensor(group.usable[:, None, :]).float()
+        self.network.first.data *= self.usable
+        self.averaged = deepcopy(self.network).requires_grad_(False)
+        self.weights: list[Tensor] = list(self.network.parameters())
+        self.means, self.squares = ([torch.zeros_like(each) for each in self.weights] for _ in range(2))
+        self.steps = [torch.zeros(()) for _ in self.weights]
+        # Each member's direction for each source, and the pairs for which some member has one.
+        self.directions = np.zeros((len(counts), self.examples.pairs.sources.max(initial=0) + 1), np.float32)
+        self.directed = np.arange(0)
+
+    def step(self, rows: np.ndarray, rate: float) -> np.ndarray:
+        """Learn from one batch. Returns each member's log-loss on the true labels."""
+        targets = self.group.targets[rows].transpose(1, 2, 0)
+        count = min(len(rows) // ROWS_PER_PAIR, len(self.directed))
+        pairs = self.directed[self.generator.integers(len(self.directed), size=count)]
+        log_probabilities, changes = self._run(self.network, rows, pairs)
+        against = changes * torch.from_numpy(-self.directions[:, self.examples.pairs.sources[pairs]])
+        penalty = self.group.settings.direction_penalty * ROWS_PER_PAIR * against.relu().sum()
+        self._descend((penalty - (torch.from_numpy(targets) * log_probabilities).sum()) / len(rows), rate)
+        seen = targets.sum(axis=1)
+        return (self._losses(log_probabilities, rows) * seen).sum(axis=1) / seen.sum(axis=1).clip(1e-9)
+
+    def find_directions(self) -> None:
+        """Judge which way each source leans. From now on, steps penalise moves the other way."""
+        sources = self.examples.pairs.sources
+        judged = np.arange(min(len(sources), MOST_PAIRS_JUDGED))
+        if len(judged) == 0:
+            return
+        changes = np.hstack([self._run(self.averaged, judged[:0], part)[1] for part in _batches(judged)])
+        self.directions[:] = clear_directions(changes, sources[judged], self.directions.shape[1])
+        self.directed = np.flatnonzero(self.directions.any(axis=0)[sources])
+
+    def held_out_loss(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's total log-loss on those of the rows that are in its fold, and their number."""
+        losses = [self._losses(self._run(self.averaged, part, part[:0])[0], part) for part in _batches(rows)]
+        held_out = self.group.held_out[rows].T
+        return (np.hstack(losses) * held_out).sum(axis=1), held_out.sum(axis=1)
+
+    def _run(self, network: Network, rows: np.ndarray, pairs: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The rows' log-probabilities (M, K, rows), and how far each pair's risk rises (M, pairs)."""
+        examples = self.examples
+        plain = examples.inputs[np.concatenate([rows, examples.pairs.rows[pairs]])]
+        inputs = torch.from_numpy(np.concatenate([plain, examples.pairs.raised[pairs]])).float()
+        ages = torch.from_numpy(np.concatenate([examples.ages[rows], np.zeros(2 * len(pairs), np.int64)]))
+        own, before, after = network(inputs, ages).split([len(rows), len(pairs), len(pairs)], dim=2)
+        return own, after[:, 0].exp() - before[:, 0].exp()
+
+    def _descend(self, loss: Tensor, rate: float) -> None:
+        settings, network = self.group.settings, self.network
+        network.zero_grad()
+        loss.backward()
+        gradients = [each.grad for each in self.weights if each.grad is not None]
+        with torch.no_grad():
+            for weights, gradient in zip(self.weights, gradients, strict=True):
+                if weights is network.first or weights is network.pairs:
+                    gradient.add_(weights.sign(), alpha=settings.l1)
+                if weights is network.first:
+                    gradient.mul_(self.usable)
+            # The class `AdamW` would import torch's compiler, which takes longer than a small training.
+            adamw(
+                *(self.weights, gradients, self.means, self.squares, [], self.steps),
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=float(rate),
+                weight_decay=settings.weight_decay,
+                eps=1e-8,
+                maximize=False,
+            )
+            for kept, trained in zip(self.averaged.parameters(), self.weights, strict=True):
+                kept.lerp_(trained, 1 - settings.averaging)
+
+    def _losses(self, log_probabilities: Tensor, rows: np.ndarray) -> np.ndarray:
+        return -log_probabilities.detach().numpy()[:, self.examples.labels[rows], np.arange(len(rows))]
 
 
-def _held_out_loss(crew: Crew, rows: np.ndarray, network: Network) -> tuple[np.ndarray, np.ndarray]:
-    """Each member's total log-loss on those of the rows that are in its fold, and their number."""
-    batches = np.array_split(rows, -(-len(rows) // EVALUATION_BATCH))
-    losses = [_losses(network(crew.batch(batch)), crew.labels[batch]) for batch in batches]
-    held_out = crew.held_out[rows].T
-    return (np.concatenate(losses, axis=1) * held_out).sum(axis=1), held_out.sum(axis=1)
-
-
-def _losses(log_probabilities: Tensor, labels: np.ndarray) -> np.ndarray:
-    return -log_probabilities.detach().numpy()[:, labels, np.arange(len(labels))]
+def _batches(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, -(-len(rows) // EVALUATION_BATCH))
 
 
 @contextmanager

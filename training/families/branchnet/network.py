@@ -1,44 +1,42 @@
-"""The network in torch, for training. Several members share each batch.
+"""Several members as one batched torch network, for training.
 
 Shapes use B branches, M members, H hidden units, U vector length, K classes, W inputs and R rows.
 """
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from training.families.branchnet.settings import Settings
 from training.families.branchnet.weights import Weights
 
+# The size of the input that tells the oldest examples from today's.
+OLDEST_AGE = 3.0
+
 
 class Network(nn.Module):
+    """The network of `Weights`, with terms of its own for what was different in the past.
+
+    Those are zero at age 0 and are not exported, so the model that is kept describes recent students.
+    """
+
     def __init__(
-        self,
-        spans: list[slice],
-        usable: Tensor,
-        rates: Tensor,
-        settings: Settings,
-        generator: torch.Generator,
+        self, widths: list[int], rates: Tensor, oldest: int, settings: Settings, generator: torch.Generator
     ) -> None:
-        """`usable` (M, W) marks each member's inputs, and `rates` (M, K) holds its class rates."""
+        """`widths` counts each branch's inputs, and `rates` (M, K) holds each member's class rates."""
         super().__init__()
-        (members, classes), branches = rates.shape, len(spans)
-        self.widths = [span.stop - span.start for span in spans]
-        self.usable = usable[:, None, :].float()
+        (members, classes), branches, hidden = rates.shape, len(widths), settings.hidden
+        self.widths, self.classes, self.age_step = widths, classes, OLDEST_AGE / max(oldest, 1)
         self.off_diagonal = 1 - torch.eye(branches)
-        self.classes = classes
 
         def normal(scale: float | Tensor, *shape: int) -> Tensor:
             return torch.randn(shape, generator=generator) * scale
 
-        fan_in = torch.tensor(self.widths).repeat_interleave(torch.tensor(self.widths))
-        hidden = normal(0.6 / fan_in.sqrt(), members, settings.hidden, len(fan_in))
+        fan_in = torch.tensor(widths).repeat_interleave(torch.tensor(widths))
+        units = normal(0.6 / fan_in.sqrt(), members, hidden, len(fan_in))
         # The last K rows are the linear skip from the inputs to the scores.
-        self.first = nn.Parameter(torch.cat([hidden, torch.zeros(members, classes, len(fan_in))], dim=1))
-        self.first_bias = nn.Parameter(normal(0.1, branches, members, settings.hidden, 1))
-        second = normal(
-            0.6 / settings.hidden**0.5, branches, members, classes + settings.vector, settings.hidden
-        )
+        self.first = nn.Parameter(torch.cat([units, torch.zeros(members, classes, len(fan_in))], dim=1))
+        self.first_bias = nn.Parameter(normal(0.1, branches, members, hidden, 1))
+        second = normal(0.6 / hidden**0.5, branches, members, classes + settings.vector, hidden)
         second[:, :, :classes] *= 0.1
         self.second = nn.Parameter(second)
         second_bias = torch.zeros(branches, members, classes + settings.vector, 1)
@@ -46,20 +44,30 @@ class Network(nn.Module):
         second_bias[:, :, :classes, 0] = base_scores / branches
         self.second_bias = nn.Parameter(second_bias)
         self.pairs = nn.Parameter(normal(0.05, members, settings.vector, classes, branches, branches))
+        # A steady drift in each hidden unit, and a shift in the scores of each past term.
+        self.drift = nn.Parameter(torch.zeros(branches, members, hidden, 1))
+        self.shifts = nn.Parameter(torch.zeros(members, classes, oldest + 1))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        """Log-probabilities (M, K, R) from inputs (R, W)."""
-        first = (self.first * self.usable).flatten(0, 1).split(self.widths, dim=1)
-        by_branch = zip(first, inputs.split(self.widths, dim=1), strict=True)
-        mixed = torch.stack([weights @ columns.T for weights, columns in by_branch])
-        hidden, skip = mixed.unflatten(1, self.first.shape[:2]).split(
-            [self.first_bias.shape[2], self.classes], dim=2
+    def forward(self, inputs: Tensor, ages: Tensor) -> Tensor:
+        """Log-probabilities (M, K, R) from inputs (R, W) and the rows' ages in terms."""
+        members, units = self.first_bias.shape[1:3]
+        first, skip = self.first.split([units, self.classes], dim=1)
+        timing = torch.stack([torch.ones(len(ages)), ages * self.age_step])
+        biases = torch.cat([self.first_bias, self.drift], dim=3).flatten(1, 2)
+        weights, columns = first.flatten(0, 1).split(self.widths, dim=1), inputs.split(self.widths, dim=1)
+        by_branch = zip(weights, columns, biases.unbind(), self.second.unbind(), strict=True)
+        outputs = self.second_bias + torch.stack(
+            [
+                second @ torch.addmm(bias @ timing, weight, column.T).relu_().view(members, units, -1)
+                for weight, column, bias, second in by_branch
+            ]
         )
-        outputs = self.second @ (hidden + self.first_bias).relu_() + self.second_bias
         own, vectors = outputs.split([self.classes, self.pairs.shape[1]], dim=2)
         vectors = vectors.permute(1, 2, 0, 3).contiguous()  # (M, U, B, R)
         fields = (self._symmetric_pairs().flatten(2, 3) @ vectors).unflatten(2, (self.classes, -1))
-        scores = (own + skip).sum(dim=0) + (fields * vectors[:, :, None]).sum(dim=(1, 3)) / 2
+        scores = own.sum(dim=0) + (fields * vectors[:, :, None]).sum(dim=(1, 3)) / 2
+        scores = scores + (skip.flatten(0, 1) @ inputs.T).view(members, self.classes, -1)
+        scores = scores + self.shifts.index_select(2, ages) * (ages > 0)
         log_odds, others = scores.split([1, self.classes - 1], dim=1)
         log_risk = nn.functional.logsigmoid(log_odds)
         return torch.cat([log_risk, log_risk - log_odds + others.log_softmax(dim=1)], dim=1)
@@ -68,20 +76,9 @@ class Network(nn.Module):
         return (self.pairs + self.pairs.transpose(3, 4)) * self.off_diagonal
 
     @torch.no_grad()
-    def export(self, centre: np.ndarray) -> Weights:
-        """The weights as arrays, for inputs from which `centre` has not been taken."""
-        first = self.first * self.usable
-        shifts = torch.stack(
-            [part.sum(dim=2) for part in (first * torch.tensor(centre)).split(self.widths, 2)]
-        )
-        units = self.first_bias.shape[2]
-        second_bias = self.second_bias[..., 0].clone()
-        second_bias[:, :, : self.classes] -= shifts[:, :, units:]
-        return Weights(
-            first=first[:, :units].numpy(),
-            skip=first[:, units:].numpy(),
-            first_bias=(self.first_bias[..., 0] - shifts[:, :, :units]).transpose(0, 1).numpy(),
-            second=self.second.detach().transpose(0, 1).numpy().copy(),
-            second_bias=second_bias.transpose(0, 1).numpy(),
-            pairs=self._symmetric_pairs().numpy(),
-        )
+    def export(self) -> Weights:
+        """A copy of the weights at age 0, as arrays."""
+        first, skip = self.first.split([self.first_bias.shape[2], self.classes], dim=1)
+        by_member = (each.transpose(0, 1) for each in (self.first_bias[..., 0], self.second))
+        parts = (first, skip, *by_member, self.second_bias[..., 0].transpose(0, 1), self._symmetric_pairs())
+        return Weights(*(part.detach().numpy().copy() for part in parts))

@@ -1,19 +1,36 @@
-"""The one set of defaults, scaled by the number of examples."""
+"""The one set of defaults, scaled by the amount of data."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-# A setting is given at these numbers of examples, and runs geometrically between them.
-SIZES = (400, 3_500, 150_000)
-LARGE = 25_000
+# A setting is given at these numbers of cases, and runs geometrically between them.
+SIZES = (400, 3_500, 30_000, 150_000)
+# The teacher's share of each target falls to nothing between these numbers of examples.
+TEACHER_FADES = (3_500, 15_000)
+# From this many examples, training in two groups side by side saves more than it costs.
+LARGE = 10_000
+MEMBERS = 8
+
+
+@dataclass(frozen=True)
+class TeacherSettings:
+    """The boosted trees that smooth the labels of a small college."""
+
+    # The teacher's share of each target.
+    share: float
+    trees: int
+    rate: float
+    leaves: int
+    leaf_rows: int
 
 
 @dataclass(frozen=True)
 class Settings:
-    members: int
+    """The size of the network, and how it is trained."""
+
     # Members that train as one batched network, and stop at the same epoch.
-    crew_size: int
+    members_per_group: int
     bins: int
     hidden: int
     vector: int
@@ -26,42 +43,39 @@ class Settings:
     l1: float
     # How slowly the kept weights follow the trained ones.
     averaging: float
-    # The teacher's share of each target.
-    soft_share: float
-    trees: int
-    tree_rate: float
-    tree_sample: float
-    leaves: int
-    leaf_rows: int
-    leaf_l2: float
-    # Whether every other member's teacher splits at random thresholds, which makes the members differ more.
-    varied_trees: bool
+    # The weight of the penalty on a risk that moves against a column's clear direction.
+    direction_penalty: float
+    teacher: TeacherSettings | None
 
 
-def settings_for(rows: int) -> Settings:
+def settings_for(rows: int, snapshots: float = 1.0) -> Settings:
+    """The settings for so many examples, which hold `snapshots` of each student's term on average.
+
+    Snapshots of one term share its outcome, so they count as one case.
+    """
+
     def scaled(*values: float) -> float:
-        return float(np.exp(np.interp(np.log(rows), np.log(SIZES), np.log(values))))
+        return float(np.exp(np.interp(np.log(rows / snapshots), np.log(SIZES), np.log(values))))
 
-    large = rows >= LARGE
+    teacher = TeacherSettings(
+        share=float(np.interp(np.log(rows), np.log(TEACHER_FADES), (0.9, 0))),
+        trees=round(scaled(50, 75, 75, 75)),
+        rate=scaled(0.2, 0.12, 0.12, 0.12),
+        leaves=round(scaled(6, 12, 18, 18)),
+        leaf_rows=min(round(scaled(10, 20, 50, 50) * snapshots), rows // 12),
+    )
     return Settings(
-        members=4 if large else 8,
-        crew_size=2 if large else 8,
-        bins=round(scaled(12, 8, 8)),
-        hidden=8 * round(scaled(4, 4, 6)),
-        vector=8,
-        batch=min(round(scaled(96, 256, 512)), rows // 4),
-        epochs=round(scaled(30, 30, 6)),
+        members_per_group=MEMBERS // 2 if rows >= LARGE else MEMBERS,
+        bins=round(scaled(12, 8, 6, 6)),
+        hidden=8 * round(scaled(4, 3, 3, 3)),
+        vector=4,
+        batch=min(round(scaled(96, 256, 256, 512) * snapshots**0.5), rows // 4),
+        epochs=round(scaled(30, 24, 9, 6) / snapshots**0.5),
         patience=6,
-        learning_rate=scaled(1.5e-2, 8e-3, 5e-3),
-        weight_decay=scaled(0.01, 0.01, 0.3),
-        l1=scaled(1e-3, 1e-4, 2e-6),
-        averaging=1 - scaled(0.1, 0.03, 0.01),
-        soft_share=scaled(0.9, 0.9, 0.3),
-        trees=round(scaled(100, 150, 90)),
-        tree_rate=scaled(0.1, 0.06, 0.14),
-        tree_sample=scaled(0.8, 0.8, 0.5),
-        leaves=round(scaled(6, 12, 24)),
-        leaf_rows=min(round(scaled(10, 20, 100)), rows // 12),
-        leaf_l2=scaled(1, 1, 10),
-        varied_trees=not large,
+        learning_rate=scaled(1.5e-2, 8e-3, 5e-3, 7e-3),
+        weight_decay=scaled(0.01, 0.01, 0.2, 0.2),
+        l1=scaled(1e-3, 1e-4, 1e-5, 1e-6),
+        averaging=1 - scaled(0.1, 0.04, 0.02, 0.01),
+        direction_penalty=1.0,
+        teacher=teacher if teacher.share > 0 else None,
     )

@@ -21,6 +21,7 @@ class Background:
     mean_shares: np.ndarray  # (M, B)
 
     def baseline(self, shares: np.ndarray) -> float:
+        """The mean log-odds over the training examples, pooled by the members' `shares`."""
         return float(shares @ self.mean_shares.sum(axis=1, dtype=np.float64))
 
     def contributions(self, found: Activations, shares: np.ndarray) -> np.ndarray:

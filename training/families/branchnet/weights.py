@@ -12,6 +12,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Activations:
+    """What a forward pass found, from which the scores and the explanations follow."""
+
     hidden: np.ndarray  # (B, M, H, R), before the ReLU
     own: np.ndarray  # (B, M, K, R): each branch's own scores
     vectors: np.ndarray  # (M, U, B, R)
@@ -19,13 +21,15 @@ class Activations:
     fields: np.ndarray  # (M, U, K, B, R)
 
     def scores(self) -> np.ndarray:
-        """(M, R, K)"""
+        """Each member's scores: (M, R, K)."""
         paired = np.einsum("mukbr,mubr->mkr", self.fields, self.vectors)
         return (self.own.sum(axis=0) + paired / 2).transpose(0, 2, 1)
 
 
 @dataclass(frozen=True)
 class Weights:
+    """All members' weights. A stored model holds these arrays under these names."""
+
     first: np.ndarray  # (M, H, W)
     skip: np.ndarray  # (M, K, W)
     first_bias: np.ndarray  # (M, B, H)
@@ -34,8 +38,9 @@ class Weights:
     pairs: np.ndarray  # (M, U, K, B, B), symmetric with a zero diagonal
 
     @classmethod
-    def join(cls, crews: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(crew, part.name) for crew in crews]) for part in fields(cls)))
+    def join(cls, groups: Sequence[Self]) -> Self:
+        """The members of all these groups."""
+        return cls(*(np.concatenate([getattr(each, part.name) for each in groups]) for part in fields(cls)))
 
     def forward(self, inputs: np.ndarray, spans: Sequence[slice]) -> Activations:
         """`inputs` is (W, R), and `spans` holds each branch's rows of it."""

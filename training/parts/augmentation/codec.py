@@ -24,7 +24,8 @@ class Codec:
         for feature in train.features:
             column = self._frame[feature.name]
             if feature.kind == "category":
-                self._choices[feature.name] = pd.factorize(CategoryCode.fit(column).read(column))[0]
+                levels = CategoryCode.fit(column, train.students).read(column)
+                self._choices[feature.name] = pd.factorize(levels)[0]
             elif column.hasnans:
                 self._choices[feature.name] = pd.factorize(column.isna())[0]
         self._sizes = [int(chosen.max()) + 1 for chosen in self._choices.values()]

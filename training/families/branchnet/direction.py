@@ -1,0 +1,82 @@
+"""A sense of direction: if raising a column clearly lowers most risks, it should raise nobody's.
+
+Training compares examples with copies of themselves in which one column is raised. Once a member has learnt
+which way each column leans, a copy whose risk moves the other way is penalised.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from training.data import Feature
+from training.families.branchnet.inputs import Inputs
+
+FEWEST_PAIRS, MOST_PAIRS = 4_000, 30_000
+# A column's direction is clear if the moves one way, less those the other way, are this share of all.
+CLEAR_SHARE = 0.6
+FEWEST_JUDGED = 20
+# The largest rise of a column, in standard deviations.
+LARGEST_RISE = 1.5
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Examples, each beside a copy in which one source column is raised. They are in random order."""
+
+    rows: np.ndarray
+    # A number for the column that was raised.
+    sources: np.ndarray
+    raised: np.ndarray  # (pairs, inputs)
+
+    @classmethod
+    def draw(cls, features: Sequence[Feature], columns: dict[str, np.ndarray], inputs: Inputs) -> Self:
+        """`columns` holds each feature's values, as the encoder reads them."""
+        generator, groups = np.random.default_rng(0), _moving_together(features)
+        examples = len(next(iter(columns.values())))
+        count = int(np.clip(examples, FEWEST_PAIRS, MOST_PAIRS)) if groups else 0
+        rows, sources = generator.integers(examples, size=count), generator.integers(len(groups), size=count)
+        copies = {name: values[rows] for name, values in columns.items()}
+        for source, names in enumerate(groups):
+            chosen = sources == source
+            values = pd.DataFrame({name: copies[name] for name in names})
+            for name, raised in zip(names, _raise(values, chosen, generator).T, strict=True):
+                copies[name][chosen] = raised
+        return cls(rows, sources, inputs.encode(list(copies.values())))
+
+
+def clear_directions(changes: np.ndarray, sources: np.ndarray, count: int) -> np.ndarray:
+    """For each member and each of `count` sources, 1 or -1 if the risk clearly rises or falls, else 0.
+
+    `changes` (members, pairs) is how far each pair's risk rose, and `sources` says what was raised.
+    """
+    of_source = sources[:, None] == np.arange(count)
+    net, total = changes @ of_source, np.abs(changes) @ of_source
+    return np.sign(net) * (np.abs(net) > CLEAR_SHARE * total) * (of_source.sum(axis=0) >= FEWEST_JUDGED)
+
+
+def _moving_together(features: Sequence[Feature]) -> list[list[str]]:
+    """For each numeric source, its latest value and then the summaries that follow from it."""
+    groups: dict[str, list[Feature]] = {}
+    for feature in features:
+        if feature.kind == "number":
+            groups.setdefault(feature.source, []).append(feature)
+    return [[each.name for each in group if each.step in (None, group[0].step)] for group in groups.values()]
+
+
+def _raise(values: pd.DataFrame, chosen: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """The chosen rows with the first column raised, and the others moved along, all within their ranges.
+
+    How far a summary follows depends on the student's history, so each gets a share at random.
+    """
+    low, high = values.quantile(0.002).to_numpy(), values.quantile(0.998).to_numpy()
+    tame = values.clip(low, high)
+    with np.errstate(all="ignore"):
+        along = np.sign(tame.corr().iloc[0].fillna(0).to_numpy()) * tame.std().fillna(0).to_numpy()
+    before = tame.to_numpy()[chosen]
+    shares = generator.uniform(-0.5, 1.5, before.shape).clip(0)
+    shares[:, 0] = 1
+    rises = generator.uniform(0, LARGEST_RISE, (len(before), 1))
+    return values.to_numpy()[chosen] + (before + rises * shares * along).clip(low, high) - before
