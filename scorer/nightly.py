@@ -7,8 +7,8 @@ from functools import partial
 from scorer.config import Config
 from scorer.config.target import MAIN
 from scorer.findings import Finding
-from scorer.monitoring.guards import Guards
 from scorer.monitoring.contacted import write_impact
+from scorer.monitoring.guards import Guards
 from scorer.monitoring.monitor import monitor
 from scorer.monitoring.notices import notify
 from scorer.progress import log, step
