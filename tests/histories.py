@@ -117,6 +117,22 @@ class Story:
             outcomes=[row for row in self.outcomes if row.known_on <= day],
         )
 
+    def moved(self, span):
+        """The same story, so much later."""
+        terms = {
+            term: replace(term, starts_on=term.starts_on + span, results_on=term.results_on + span)
+            for term in self.terms
+        }
+        return replace(
+            self,
+            terms=list(terms.values()),
+            enrolments=[replace(row, term=terms[row.term]) for row in self.enrolments],
+            outcomes=[
+                replace(row, term=terms[row.term], dated=row.dated and row.dated + span)
+                for row in self.outcomes
+            ],
+        )
+
     def required_terms(self):
         return sorted((term for term in self.terms if term.required), key=lambda term: term.starts_on)
 

@@ -114,17 +114,18 @@ def invent_details(connection):
 
 
 DURING_THE_TERM = """
-INSERT INTO scorer.course_progress (student_id, term_code, course, tracked, last_active_on, missed, mean_score,
-    class_mean_score)
-    SELECT student_id, 'now', course, course = 'MATH 101' AND student_id <> '0000003', current_date - 52, 1, 41, 66
+INSERT INTO scorer.course_progress (student_id, term_code, course, tracked, last_active_on, missed,
+    mean_score, class_mean_score)
+    SELECT student_id, 'now', course, course = 'MATH 101' AND student_id <> '0000003',
+        current_date - 52, 1, 41, 66
     FROM scorer.advisers, unnest('{MATH 101,ART 7}'::text[]) AS course WHERE student_id <= '0000003';
 INSERT INTO scorer.missed_work (student_id, term_code, course, assignment, due_on)
     VALUES ('0000001', 'now', 'MATH 101', 'Problem set 2', current_date - 30);
 INSERT INTO scorer.class_weeks (term_code, course, week_starts_on, active_days)
     SELECT 'now', 'MATH 101', current_date - 60 + 7 * week, 3.5 FROM generate_series(0, 2) AS week;
 INSERT INTO scorer.activity
-    VALUES ('0000001', 'now', 'MATH 101', 'clicks', ARRAY[current_date - 60, current_date - 59, current_date - 52],
-        '{1,1,1}');
+    VALUES ('0000001', 'now', 'MATH 101', 'clicks',
+        ARRAY[current_date - 60, current_date - 59, current_date - 52], '{1,1,1}');
 UPDATE scorer.predictions SET checkpoint = 'in_term' WHERE student_id <= '0000003';
 
 -- The last run could not score the second target.

@@ -117,7 +117,7 @@ def config(**target):
 
 @cache
 def taught(per_term=60, seed=0):
-    """Keen students are active, hand work in, pass and register again. Some add a course late, or drop one."""
+    """Keen students are active, hand work in, pass and register again. Some add or drop a course."""
     rng = np.random.default_rng(seed)
     keen = rng.normal(size=per_term * len(TERMS))
     ids = np.array([f"S{number:04}" for number in range(len(keen))])

@@ -63,7 +63,7 @@ def load(
             open_database() as connection,
             step("Loading the sources"),
         ):
-            reports = load_sources(connection, settings, **options)
+            reports = load_sources(connection, settings, dry_run, carry_ids, new_students)
     else:
         kind = kind_named(settings, kind)
         if file is None:

@@ -38,11 +38,12 @@ def analyze(
     from scorer.reports.analysis.findings import analyse
     from scorer.reports.analysis.report import print_findings, write_report
     from scorer.reports.analysis.storing import store_findings
-    from scorer.reports.shared import choose_checkpoint, print_origin
+    from scorer.reports.shared import choose_checkpoints, print_origin, read_loaded_records
 
-    checkpoint = choose_checkpoint(config, checkpoint)
     with open_database() as connection:
-        findings = analyse(connection, config, checkpoint, "paper" if paper else "sound", threshold)
+        records = read_loaded_records(connection, config)
+        checkpoint = choose_checkpoints(records, config, checkpoint)[-1]
+        findings = analyse(connection, records, config, checkpoint, "paper" if paper else "sound", threshold)
         store_findings(connection, findings)
     print_origin(config)
     print_findings(findings)
@@ -79,12 +80,12 @@ def compare(
     config = read_config(config_path)
     from scorer.reports.comparison.contest import line_up, run_contest
     from scorer.reports.comparison.report import print_contest, write_report
-    from scorer.reports.shared import choose_checkpoint, print_origin, read_loaded_records
+    from scorer.reports.shared import choose_checkpoints, print_origin, read_loaded_records
 
-    checkpoint = choose_checkpoint(config, checkpoint)
     lineup = line_up(config, family or (), baseline or (), against)
     with open_database() as connection:
         records = read_loaded_records(connection, config)
+    checkpoint = choose_checkpoints(records, config, checkpoint)[-1]
     contest = run_contest(records, config, lineup, checkpoint, splits)
     print_origin(config)
     print_contest(contest)

@@ -121,8 +121,8 @@ def list_share(config: Config, students: int) -> float:
 
 def replaced_share(risk: np.ndarray, other: np.ndarray, places: int) -> float:
     """The share of the highest risks that are not among the highest of the other scores."""
-    tops = (np.argsort(-each, kind="stable")[:places] for each in (risk, other))
-    return 1 - len(np.intersect1d(*tops)) / places
+    top, other_top = (np.argsort(-each, kind="stable")[:places] for each in (risk, other))
+    return 1 - len(np.intersect1d(top, other_top)) / places
 
 
 def effect_in_words(replaced: float, places: float, raised: float = 0.0) -> str:

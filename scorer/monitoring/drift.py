@@ -146,8 +146,7 @@ class Comparison:
                 "note",
             )
         column = self.config.columns[row.subject]
-        values = (as_numbers(each) for each in (subject.current, subject.past))
-        words = contrast(*values, subject.current, column)
+        words = contrast(as_numbers(subject.current), as_numbers(subject.past), subject.current, column)
         message = f"Beside {before}, {self.config.label(row.subject)!r} is {words}. That {effect}."
         return Finding("drift", row.subject, message, "note")
 

@@ -6,7 +6,7 @@ anyway. It takes frames and needs no database.
 
 from dataclasses import dataclass, replace
 from math import ceil, hypot
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -116,7 +116,7 @@ def _compare(rows: pd.DataFrame, side: Literal["tried", "listed"], rounded: bool
     if attempts < LEAST_JUMP:
         return None
 
-    figures = []
+    figures: list[Any] = []
     for sign, each in zip((1, -1), sides, strict=True):
         size, (risk, stayed) = (
             len(each),
@@ -135,7 +135,7 @@ def _compare(rows: pd.DataFrame, side: Literal["tried", "listed"], rounded: bool
     if ends[1] > 0 or ends[2] < 0:
         verdict = "helped" if ends[1] > 0 else "worse"
     needed = _needed(error, len(rows) if side == "tried" else len(sides[0]))
-    return Impact(verdict, *needed, "", side, *figures, effect, low, high)
+    return replace(Impact(verdict, *needed, "", side, *figures), effect=effect, low=low, high=high)
 
 
 def _jump(rows: pd.DataFrame, side: str, values: pd.Series) -> tuple[float, float]:

@@ -132,9 +132,8 @@ class Screen:
             if not years:
                 continue
             # The term before shows a lasting change that the earlier years cannot.
-            before = (
-                np.flatnonzero((sound & terms["required"])[:term])[-1:] if terms.at[term, "required"] else []
-            )
+            earlier = np.flatnonzero((sound & terms["required"])[:term]).tolist()
+            before = earlier[-1:] if terms.at[term, "required"] else []
             rows, past, also = (
                 [self.rows[own_terms == each] for each in some] for some in ([term], years, before)
             )
@@ -184,7 +183,7 @@ class _Values:
             self._tally(cells, rows, None),
             *(self._tally(cells, each, weights) for each in (*years, *also)),
         )
-        yearly, usual = tables[: len(years)], sum(tables[: len(years)])
+        yearly, usual = tables[: len(years)], np.sum(tables[: len(years)], axis=0)
         odd = _odd_shares(now, usual, tables)
         amounts = np.maximum(odd.clip(0).sum(axis=1), -odd.clip(max=0).sum(axis=1))
         counts = np.where(
@@ -194,7 +193,7 @@ class _Values:
         if len(years) > 1 and counts.any():
             others = ([other for other in yearly if other is not year] for year in yearly)
             own = [
-                np.abs(_odd_shares(year, sum(rest), rest)[0]).sum()
+                np.abs(_odd_shares(year, np.sum(rest, axis=0), rest)[0]).sum()
                 for year, rest in zip(yearly, others, strict=True)
             ]
             counts *= amounts > min(own)

@@ -18,7 +18,7 @@ from scorer.store.bulk import copy_out
 from scorer.store.connection import Connection
 from scorer.store.queries import query
 from scorer.targets import Target
-from scorer.targets.by_term import REPLAYED_DAY
+from scorer.targets.by_term import JUDGED_WEEK
 from scorer.targets.examples import AT_RISK
 from training import metrics
 
@@ -92,7 +92,7 @@ def matured_scores(
     if term_code is not None:
         term = pd.Index(terms["term_code"]).get_loc(term_code)
         starts_on, results_on = (terms.at[term, name].date() for name in ("starts_on", "results_on"))
-        early_day = starts_on + min(timedelta(REPLAYED_DAY), (results_on - starts_on) / 2)
+        early_day = starts_on + min(timedelta(7 * JUDGED_WEEK), (results_on - starts_on) / 2)
         labelled_on = terms.at[target.label_terms[term], "results_on"].date()
         dates = {"early_day": early_day, "results_on": results_on, "labelled_on": labelled_on}
     asked = {"target": target.name, "question": target.config.target.question, "term_code": term_code}

@@ -123,7 +123,8 @@ class Overnight:
 
     def _samples(self, chosen: Mapping[str, np.ndarray]) -> dict[str, pd.DataFrame]:
         """These rows of each part: their inputs as numbers, by student id."""
-        records, config, samples = self.records, self.target.config, {}
+        records, config = self.records, self.target.config
+        samples: dict[str, pd.DataFrame] = {}
         inputs = config.inputs(config.target.checkpoint_names[-1])
         students = records.student_values.assign(**{OUTCOME: records.students["outcome"]})
         for table in (students, records.enrolment_values):
@@ -178,7 +179,8 @@ class Overnight:
         if last in known and terms.at[last, "starts_on"] > pd.Timestamp(self.target.as_of):
             message = (
                 f"Term {last}, which the last run scored, now starts on "
-                f"{terms.at[last, 'starts_on']:%Y-%m-%d}, so the students of term {self.target.term_code} would be listed."
+                f"{terms.at[last, 'starts_on']:%Y-%m-%d}, so the students of term {self.target.term_code} "
+                "would be listed."
             )
             yield Finding("settled", last, message, "stop", advice)
         elif altered:
@@ -188,8 +190,12 @@ class Overnight:
             yield Finding("settled", ", ".join(altered), message, "stop", advice)
 
     def _rows(self) -> Iterator[Finding]:
-        facts, lost, gained = self._facts, {}, {}
+        facts = self._facts
+        lost: dict[str, float] = {}
+        gained: dict[str, float] = {}
         sizes, dated = facts["sizes"], facts["term"] is not None
+        # Rows may be added to a part that is not settled, or that was known to lack them.
+        refilled = {part for part in sizes if not self._is_settled(part)} | set(facts["withheld"])
         fewer_students = sizes[CURRENT] + sizes[PAST] - len(self.records.students)
         for part, size in sizes.items():
             if not size or dated == (part in (CURRENT, PAST)):
@@ -203,8 +209,8 @@ class Overnight:
             current = part in (CURRENT, facts["term"])
             if gone >= max(LEAST_ROWS, (LOST_CURRENT if current else LOST) * size):
                 lost[part] = gone
-            elif -fewer >= max(3 * LEAST_ROWS, GAINED * size) and self._is_settled(part):
-                gained |= {} if part in facts["withheld"] else {part: -fewer}
+            elif -fewer >= max(3 * LEAST_ROWS, GAINED * size) and part not in refilled:
+                gained[part] = -fewer
         for verb, counts in (("lost", lost), ("gained", gained)):
             if counts:
                 rows = "enrolments" if dated else "students"
@@ -255,9 +261,8 @@ class Overnight:
                     kept = ~np.isnan(after)
                     ordered = name != OUTCOME and columns[name].kind == "number"
                     amounts = disagreement(before[kept], after[kept], ordered) if kept.any() else (0, 0)
-                    found.append(
-                        (name, part, *(2 * (1 - kept.mean()) + kept.mean() * each for each in amounts))
-                    )
+                    amount, mix = (2 * (1 - kept.mean()) + kept.mean() * each for each in amounts)
+                    found.append((name, part, amount, mix))
         return found
 
     def _values(self) -> Iterator[Finding]:
@@ -283,15 +288,10 @@ class Overnight:
         if name == OUTCOME:
             return message
         records = self.records
-        values = (records.student_values if name in records.student_values else records.enrolment_values)[
-            name
-        ]
-        if (
-            np.array_equal(*(np.isnan(each) for each in (before, after)))
-            and disagreement(
-                *(each[~np.isnan(each)] for each in (before, after)), pd.api.types.is_numeric_dtype(values)
-            )[1]
-            < CHANGED / 2
+        table = records.student_values if name in records.student_values else records.enrolment_values
+        values, known = table[name], ~np.isnan(before)
+        if np.array_equal(known, ~np.isnan(after)) and (
+            disagreement(before[known], after[known], pd.api.types.is_numeric_dtype(values))[1] < CHANGED / 2
         ):
             return f"{message} Its values seem to have passed to other students."
         return f"{message} It is now {contrast(after, before, values, self.target.config.columns[name])}."

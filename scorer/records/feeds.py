@@ -3,7 +3,7 @@
 A class is one course in one term, and a seat is one student's place in it. Days are counted from 1970.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from scorer.records.calendar import ALWAYS, NEVER, day_numbers
 from scorer.store.feeds import Activity
@@ -80,7 +81,7 @@ def snapshot_days(terms: pd.DataFrame) -> np.ndarray:
     return starts[:, None] + np.ceil(np.outer(ends - starts - 1, SNAPSHOT_SHARES)).astype(np.int32)
 
 
-def in_progress(terms: pd.DataFrame, days: Collection[int] | np.ndarray) -> np.ndarray:
+def in_progress(terms: pd.DataFrame, days: ArrayLike) -> np.ndarray:
     """The positions of the terms that have begun, and await their results, on any of these days."""
     starts, ends = day_numbers(terms["starts_on"]), day_numbers(terms["results_on"])
     column = np.asarray(days)[:, None]

@@ -304,9 +304,8 @@ def read_records(connection: Connection, config: Config, night: date | None = No
         records = Records.assemble(terms, *students, *enrolments, outcomes, courses)
         if not (dated and (stamps := stored.read_stamps(connection))):
             return records
-        read_term, read_snapshots = (
-            partial(read, connection) for read in (stored.read_term, stored.read_snapshots)
-        )
+        read_term = partial(stored.read_term, connection)
+        read_snapshots = partial(stored.read_snapshots, connection)
         return records.with_feeds(stamps, read_term, read_snapshots, night)
 
 

@@ -4,20 +4,24 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from scorer.advising.wording import SIMULATED
+from scorer.advising.wording import SIMULATED, checkpoint
 from scorer.config import Config
+from scorer.config.target import IN_TERM
 from scorer.reports import evidence_plots as plots
 from scorer.reports.backtest import Backtest, CheckpointBacktest
 from scorer.reports.evidence_tables import (
+    TERMS,
     bands_table,
+    conclusion,
     models_table,
     rules_table,
-    rules_verdict,
+    stages_table,
     with_interval,
 )
 from scorer.reports.figures import Evaluation, describe_capacity, past_capacity
 from scorer.reports.page import write_page
 from scorer.reports.table import Table
+from scorer.targets.by_term import JUDGED_WEEK
 from scorer.terminal import console, say
 from scorer.wording import count, number, percent
 
@@ -29,13 +33,16 @@ DETAILS = ("As of", "Trained on", "Judged")
 def print_backtest(backtest: Backtest, config: Config) -> None:
     if config.demo == "simulated":
         say(f"{SIMULATED} These figures are no evidence of accuracy.")
+    say(f"The outcome is {backtest.meaning}.")
     for result in backtest.checkpoints:
         say(f"\n{backtest.family} at {result.checkpoint}, trained anew on what was known on each date\n")
         if result.pooled:
-            say(f"{rules_verdict(result.pooled) or ''}\n")
+            say(" ".join(findings(result, config)) + "\n")
             for table in (rules_table, models_table, bands_table):
                 _print(table(result.pooled))
             _print(terms_table(result))
+        if result.weeks:
+            _print(weeks_table(result))
         for remark in remarks(result):
             say(remark)
     for note in notes(backtest, config):
@@ -50,41 +57,67 @@ def write_json(backtest: Backtest, config: Config, path: Path) -> None:
 
 def write_html(backtest: Backtest, config: Config, path: Path) -> None:
     sections = [
-        {"checkpoint": result.checkpoint, "remarks": remarks(result), "figures": _figures(result)}
+        {
+            "title": checkpoint(result.checkpoint).capitalize(),
+            "findings": findings(result, config),
+            "remarks": remarks(result),
+            "figures": _figures(result),
+        }
         for result in backtest.checkpoints
     ]
     write_page(
         path,
         "backtest.html",
         config,
-        family=backtest.family,
+        backtest=backtest,
         sections=sections,
         notes=notes(backtest, config),
+        glossary=TERMS,
     )
+
+
+def findings(result: CheckpointBacktest, config: Config) -> list[str]:
+    """What one checkpoint's replays come to, in plain words."""
+    if result.pooled is None:
+        return []
+    found = conclusion(result.pooled, describe_capacity(past_capacity(config)))
+    if result.checkpoint == IN_TERM:
+        found[0] += f" That is at the end of week {JUDGED_WEEK}, or halfway through a shorter term."
+    if (early := result.forewarning) and (ever := early.listed_ahead[0]) and early.ever_listed:
+        ahead = ", ".join(
+            f"{percent(share.value)} had at least {weeks} week{'s' * (weeks > 1)}"
+            for weeks, share in early.listed_ahead.items()
+            if weeks and share
+        )
+        found.append(
+            f"About {count(early.withdrew)} students withdrew during these terms. {percent(ever.value)} of "
+            f"them had been on the list, against {percent(early.ever_listed.value)} of all students. Counted "
+            f"from their first week on it, the warning for those who withdrew was this long: {ahead}."
+        )
+    return found
 
 
 def terms_table(result: CheckpointBacktest) -> Table:
     headers = [
         "Term",
-        "As of",
-        "Trained on",
-        "Judged",
-        "Mean risk",
-        "Dropout",
+        *DETAILS,
+        "Average risk",
+        "Had the outcome",
         "Log-loss",
         "Logistic",
+        "AUC",
+        "Precision",
     ]
     rows = [
-        [
-            replay.term_code,
-            str(replay.as_of),
-            count(replay.training_examples),
-            *_term_cells(replay.evaluation),
-        ]
-        for replay in result.terms
-        if replay.evaluation
+        [term.term_code, str(term.as_of), count(term.training_examples), *_term_cells(term.evaluation)]
+        for term in result.terms
+        if term.evaluation
     ]
-    return Table([*headers, "AUC", "Precision"], rows)
+    return Table(headers, rows)
+
+
+def weeks_table(result: CheckpointBacktest) -> Table:
+    return stages_table({f"Week {each.week}": each.figures for each in result.weeks})
 
 
 def remarks(result: CheckpointBacktest) -> list[str]:
@@ -131,8 +164,10 @@ def _figures(result: CheckpointBacktest) -> dict[str, Table | str]:
     if result.pooled is None:
         return {}
     terms = {replay.term_code: replay.evaluation for replay in result.terms if replay.evaluation}
-    return {
-        "verdict": rules_verdict(result.pooled) or "",
+    weeks: dict[str, Table | str] = (
+        {"weeks": weeks_table(result), "weeks_plot": plots.week_by_week(result.weeks)} if result.weeks else {}
+    )
+    return weeks | {
         "rules": rules_table(result.pooled),
         "models": models_table(result.pooled),
         "terms": terms_table(result),

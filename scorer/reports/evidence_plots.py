@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from scorer.reports.evidence_tables import BASELINES
 from scorer.reports.figures import Evaluation
 from scorer.reports.plots import COLOURS, GREY, plot
+from scorer.reports.weeks import Week
 from scorer.statistics import Estimate
 
 MOST_TICKS = 16
@@ -78,3 +79,16 @@ def term_by_term(figure: Figure, terms: dict[str, Evaluation]) -> None:
         _label_terms(axes, list(terms))
     _in_percent(panels[2].yaxis)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+
+
+@plot
+def week_by_week(figure: Figure, weeks: Sequence[Week]) -> None:
+    figure.set_size_inches(9, 3.2)
+    titles = {"precision": "Listed, and had the outcome", "auc": "AUC"}
+    panels, numbers = figure.subplots(1, 2), [each.week for each in weeks]
+    for axes, (metric, title) in zip(panels, titles.items(), strict=True):
+        values, errors = _points([getattr(each.figures, metric) for each in weeks])
+        axes.errorbar(numbers, values, errors, fmt="o-", markersize=3, linewidth=1)
+        axes.set(title=title, xlabel="Week of term")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _in_percent(panels[0].yaxis)

@@ -3,6 +3,7 @@
 Both are made to be passed on, so every figure here follows the disclosure rule.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,11 +96,13 @@ def tabulate(
     predictions: dict[str, np.ndarray],
     capacity: int | float,
     past: Examples | None = None,
+    stays: Collection[str] = (),
 ) -> dict[str, pd.DataFrame]:
     """For the model, which comes first, and each baseline: a row for each example that has a label.
 
     Each term's list and bands are cut among all its examples, as nobody knew who would get a label. Given the
     `past` examples that the model learnt from, the colleges' usual rules each make a list too.
+    `stays` has the ids of those who were on the list before.
     """
     config, known = examples.config, examples.labels >= 0
     labels = class_positions(examples.labelled(), classes)
@@ -108,7 +111,7 @@ def tabulate(
     tables: dict[str, pd.DataFrame] = {}
     for name, probabilities in predictions.items():
         rows = keys.assign(risk=probabilities[:, 0])
-        rows["listed"] = _in_top(rows, capacity)
+        rows["listed"] = _in_top(rows.assign(stays=rows["student_id"].isin(stays)), capacity)
         if not tables:
             reached = [_in_top(rows, share) for share in config.list.bands.values()]
             rows["band"] = pd.Categorical.from_codes(np.argmax(reached, axis=0), list(config.list.bands))
@@ -130,7 +133,7 @@ def evaluate(tables: dict[str, pd.DataFrame]) -> Evaluation:
     model = next(iter(tables.values()))
     return Evaluation(
         overall=_rates({"Everybody": model})[0],
-        models={name: _figures(rows, None if rows is model else model) for name, rows in tables.items()},
+        models={name: model_figures(rows, None if rows is model else model) for name, rows in tables.items()},
         rules=compare_with_rules(model),
         bands=_band_rates(model),
         calibration=_calibration_rates(model),
@@ -139,17 +142,17 @@ def evaluate(tables: dict[str, pd.DataFrame]) -> Evaluation:
 
 def compare_with_rules(rows: pd.DataFrame) -> list[Rival]:
     """From the model's table. A rule that could not be applied in every term is left out."""
-    own, rivals = _share(rows[rows["listed"]], "at_risk"), []
+    own, rivals = share_of(rows[rows["listed"]], "at_risk"), []
     at_risk, students, listed = (rows[name].to_numpy() for name in ("at_risk", "student", "listed"))
     for column in rows.columns[rows.columns.str.startswith(RULE) & rows.notna().all()]:
         picked = rows[column].to_numpy(bool)
-        if own is None or (precision := _share(rows[picked], "at_risk")) is None:
+        if own is None or (precision := share_of(rows[picked], "at_risk")) is None:
             continue
         # Students on both lists cancel out, so the gap is surer than either figure.
         paired = mean_estimate(at_risk * (listed / listed.mean() - picked / picked.mean()), students)
         gap, margin = own.value - precision.value, paired.high - paired.value
         gain = Estimate(*(round(end, 2) for end in (gap, gap - margin, gap + margin)))
-        rivals.append(Rival(column.removeprefix(RULE), precision, _share(rows[at_risk], column), gain))
+        rivals.append(Rival(column.removeprefix(RULE), precision, share_of(rows[at_risk], column), gain))
     return rivals
 
 
@@ -158,7 +161,7 @@ def by_stage(tables: dict[str, pd.DataFrame]) -> dict[str, Figures]:
     stages = next(iter(tables.values())).groupby("stage")
     weeks = STAGE_DAYS // 7
     return {
-        f"Weeks {stage * weeks + 1} to {(stage + 1) * weeks}": _figures(rows, None)
+        f"Weeks {stage * weeks + 1} to {(stage + 1) * weeks}": model_figures(rows)
         for stage, rows in stages
         if stages.ngroups > 1 and not is_small(rows)
     }
@@ -180,7 +183,8 @@ def _in_top(rows: pd.DataFrame, capacity: int | float) -> np.ndarray:
     return rows.index.isin(cut_list(rows, capacity).index)
 
 
-def _figures(rows: pd.DataFrame, model: pd.DataFrame | None) -> Figures:
+def model_figures(rows: pd.DataFrame, model: pd.DataFrame | None = None) -> Figures:
+    """From one table. A baseline's is given the `model`'s table too."""
     at_risk, risk, loss, students = (rows[name].to_numpy() for name in ("at_risk", "risk", "loss", "student"))
     listed = rows[rows["listed"]]
 
@@ -197,13 +201,14 @@ def _figures(rows: pd.DataFrame, model: pd.DataFrame | None) -> Figures:
         if model is None
         else shown(mean_estimate(loss - model["loss"].to_numpy(), students)),
         auc=auc and shown(auc),
-        precision=_share(listed, "at_risk"),
-        recall=None if is_small(listed) else _share(rows[at_risk], "listed"),
+        precision=share_of(listed, "at_risk"),
+        recall=None if is_small(listed) else share_of(rows[at_risk], "listed"),
         calibration_error=disclosure.mean(calibration_error(at_risk, risk), len(rows)) if auc else None,
     )
 
 
-def _share(rows: pd.DataFrame, column: str, hits: int | None = None) -> Estimate | None:
+def share_of(rows: pd.DataFrame, column: str, hits: int | None = None) -> Estimate | None:
+    """The share of the rows for which a column is true, as it may be disclosed."""
     if is_small(rows):
         return None
     happened = rows[column].to_numpy(bool)
@@ -220,7 +225,7 @@ def _rates(groups: dict[str, pd.DataFrame]) -> list[Rate]:
             name,
             disclosure.rounded(len(rows)),
             disclosure.mean(rows["risk"].mean(), len(rows)),
-            _share(rows, "at_risk", own),
+            share_of(rows, "at_risk", own),
         )
         for (name, rows), own in zip(groups.items(), hits, strict=True)
     ]

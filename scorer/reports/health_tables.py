@@ -119,7 +119,8 @@ def _share(own: dict[str, Row], metric: str) -> str:
         return TOO_FEW
     if metric.endswith("mean_risk") or not row["n"]:
         return percent(row["value"])
-    return _ranged(*vars(wilson(row["value"], row["n"])).values(), percent)
+    share = wilson(row["value"], row["n"])
+    return _ranged(share.value, share.low, share.high, percent)
 
 
 def _ranged(value: float | None, low: float | None, high: float | None, write: Callable[[float], str]) -> str:

@@ -1,6 +1,6 @@
 """Prints the list, and one student, in the terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 from scorer.advising import lists, queries, wording
@@ -172,7 +172,7 @@ def print_past(student: Student) -> None:
         for row in student.overrides
         if row["standing"]
     ]
-    tables = [
+    tables: list[tuple[list[str], Sequence[Sequence[object]]]] = [
         (
             ["Scored on", "Term", "Checkpoint", "Risk"],
             history if len(history) > 1 or not student.score else [],

@@ -31,12 +31,12 @@ def short(names: Iterable[str], longest: int = 48) -> list[str]:
     ]
 
 
-def choose_checkpoint(config: Config, name: str | None) -> str:
-    """By default the last, at which most is known."""
-    names = config.target.checkpoint_names
+def choose_checkpoints(records: Records, config: Config, name: str | None) -> tuple[str, ...]:
+    """The named one, or else all that these records have. Most is known at the last."""
+    names = open_target(records, config).checkpoint_names
     if name is not None and name not in names:
-        raise ScorerError(f"There is no checkpoint {name!r}. Choose from: {', '.join(names)}.")
-    return name or names[-1]
+        raise ScorerError(f"There is no checkpoint {name!r}. Choose {' or '.join(names)}.")
+    return (name,) if name else names
 
 
 def read_loaded_records(connection: Connection, config: Config) -> Records:

@@ -10,6 +10,7 @@ from scorer.config import Config
 from scorer.errors import ScorerError
 from scorer.records.snapshot import Records
 from scorer.targets import Examples, open_target
+from scorer.targets.by_term import JUDGED_WEEK
 from scorer.targets.training import TrainingExamples, training_examples
 from training.data import Dataset
 from training.errors import TooLittleData
@@ -19,11 +20,16 @@ from training.folds import check_enough
 @dataclass(frozen=True)
 class Split:
     as_of: date
-    term_code: str
+    # The position of the term that was being scored.
+    term: int
     checkpoint: str
     training: TrainingExamples
     # The current students as they stood then, with the labels that are known today.
     scored: Examples
+
+    @property
+    def term_code(self) -> str:
+        return self.scored.records.terms.at[self.term, "term_code"]
 
     @property
     def train(self) -> Examples:
@@ -65,14 +71,16 @@ def require_calendar(config: Config) -> None:
         )
 
 
-def past_dates(records: Records, config: Config, checkpoint: str, count: int) -> list[date]:
-    """The days on which the checkpoint began in the last terms whose labels are known, oldest first."""
+def past_dates(
+    records: Records, config: Config, checkpoint: str, count: int, week: int = JUDGED_WEEK
+) -> list[date]:
+    """In the last terms with labels, oldest first: the checkpoint's first day, or the end of a `week`."""
     require_calendar(config)
-    return [each.day for each in open_target(records, config).past_checkpoints(checkpoint, count)]
+    return [each.day for each in open_target(records, config).past_checkpoints(checkpoint, count, week)]
 
 
 def split_on(records: Records, config: Config, day: date) -> Split:
     then = open_target(records, config, day)
     [(checkpoint, current)] = then.current.items()
     scored = open_target(records, config).relabelled(current)
-    return Split(day, str(then.term_code), checkpoint, training_examples(then, checkpoint), scored)
+    return Split(day, then.term or 0, checkpoint, training_examples(then, checkpoint), scored)

@@ -142,7 +142,7 @@ class Reasoner:
             for quote in wording.quotes:
                 sayable[place] |= self.norms[quote.fact].is_bad(facts[quote.fact])
             blank[place] = _blank(wording, facts) & ~sayable[place]
-        for place in np.flatnonzero(self.behind_blanks >= 0):
+        for place in np.flatnonzero(self.behind_blanks >= 0).tolist():
             moved = np.where(blank[place] & sayable[self.behind_blanks[place]], effects[place], 0)
             effects[self.behind_blanks[place]] += moved
             effects[place] -= moved

@@ -125,7 +125,9 @@ def _programme_rows(cells: Cells, exact: bool) -> list[Row]:
         "listed": np.minimum(listed, students).tolist(),
         "expected": expected,
         "mean_risk": mean_risk,
-        "driver": np.where(telling, raised.idxmax(axis=1).to_numpy(object), None).tolist(),
+        "driver": [
+            branch if tells else None for branch, tells in zip(raised.idxmax(axis=1), telling, strict=True)
+        ],
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 

@@ -19,8 +19,8 @@ from scorer.targets.target import Checkpoint, Target
 
 BETWEEN_TERMS = "Enrolled only in an optional term; scored from the next required term"
 DROPPED_EVERYTHING = "Has dropped every course of this term"
-# A backtest replays `in_term` on this day of the term, at the end of the fourth week.
-REPLAYED_DAY = 28
+# Where one day must stand for a term, `in_term` is judged at the end of this week.
+JUDGED_WEEK = 4
 
 
 class CalendarTarget(Target):
@@ -79,13 +79,13 @@ class CalendarTarget(Target):
     def days_of(self, checkpoint: str) -> np.ndarray:
         return self.records.terms["results_on" if checkpoint == TERM_END else "starts_on"].to_numpy()
 
-    def past_checkpoints(self, name: str, terms: int) -> list[Checkpoint]:
+    def past_checkpoints(self, name: str, terms: int, week: int) -> list[Checkpoint]:
         if name not in self.checkpoint_names:
             return []
         labelled = np.unique(np.asarray(self.examples(name).labelled().terms))
         days, until = self.days_of(name)[labelled], self._scored_until(name)[labelled]
         if name == IN_TERM and self.dated:
-            days = np.minimum(days + np.timedelta64(REPLAYED_DAY, "D"), days + (until - days) / 2)
+            days = np.minimum(days + np.timedelta64(7 * week, "D"), days + (until - days) / 2)
             days, until = days[self.dated.terms[labelled]], until[self.dated.terms[labelled]]
         # Where results come out after the next term has begun, no night scores at term_end.
         return [Checkpoint(name, day) for day in days[days < until][-terms:].astype("datetime64[D]").tolist()]
@@ -239,3 +239,9 @@ class CalendarTarget(Target):
 def any_within(ordered: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
     """For each range, whether one of the ordered values lies in it, ends included."""
     return np.searchsorted(ordered, first, side="left") < np.searchsorted(ordered, last, side="right")
+
+
+def first_that_holds(verdicts: list[tuple[np.ndarray, int]], otherwise: int) -> np.ndarray:
+    """For each example, the label of the first verdict whose condition it meets."""
+    conditions, labels = zip(*verdicts, strict=True)
+    return np.select(conditions, labels, otherwise).astype(np.int8)

@@ -9,7 +9,7 @@ from scorer.config.target import TERM_END, TERM_START
 from scorer.errors import ScorerError
 from scorer.records.calendar import NEVER, day_numbers
 from scorer.records.feeds import in_progress
-from scorer.targets.by_term import DROPPED_EVERYTHING, CalendarTarget
+from scorer.targets.by_term import DROPPED_EVERYTHING, CalendarTarget, first_that_holds
 from scorer.targets.examples import OPEN, UNGRADED, WITHHELD, Examples
 from scorer.targets.in_term.courses import not_passed
 
@@ -84,7 +84,7 @@ class CoursesTarget(CalendarTarget):
             (some(not_passed(courses)), NOT_PASSED),
             (some(courses["result"] != "passed"), UNGRADED),
         ]
-        return np.select(*map(list, zip(*verdicts, strict=True)), PASSED).astype(np.int8)
+        return first_that_holds(verdicts, PASSED)
 
     def _periods(self, rows: np.ndarray) -> np.ndarray:
         return self._terms[rows] + 1

@@ -100,7 +100,7 @@ class Dated:
 
     def features(self, history: History) -> Iterator[tuple[Feature, np.ndarray]]:
         """Each feature that this checkpoint has, with its values for these examples."""
-        days, terms = day_numbers(history.days), history.terms
+        days, terms = history.day_numbers, history.terms
         if self.has_registrations:
             share, registered = self._registration(history)
             yield _feature("not registered", self.branch, REGISTRATION), np.where(registered, 0, share)
@@ -118,7 +118,7 @@ class Dated:
 
     def words(self, history: History) -> dict[str, pd.Series]:
         """For each source that can be a reason, each example's bad news, or NaN. For current students."""
-        timetables = Timetables(self.records, history.students, day_numbers(history.days))
+        timetables = Timetables(self.records, history.students, history.day_numbers)
         told = {}
         if self.has_registrations:
             share, registered = self._registration(history)
@@ -189,11 +189,8 @@ class Dated:
     @cached_property
     def _measured(self) -> dict[int, Feature]:
         """The features of activity and coursework that some term with labels has, by place in a row."""
-        sources = dict.fromkeys(snapshots.ACTIVITY, ACTIVITY) | dict.fromkeys(
-            coursework.HANDING_IN, HANDING_IN
-        )
-        sources |= dict.fromkeys(coursework.MARKS, MARKS)
-        sources |= dict.fromkeys([*activity.CONTEXT, *coursework.CONTEXT], TIME)
+        groups = {ACTIVITY: snapshots.ACTIVITY, HANDING_IN: coursework.HANDING_IN, MARKS: coursework.MARKS}
+        sources = {name: source for source, names in groups.items() for name in names}
         filled = np.any([self._filled(term) for term in np.flatnonzero(self.labelled).tolist()], axis=0)
         return {
             place: _feature(
@@ -224,7 +221,7 @@ class Dated:
 
     def _registration(self, history: History) -> tuple[np.ndarray, np.ndarray]:
         """The share of each example's term who had registered again (0 until most had), and if it had."""
-        records, days = self.records, day_numbers(history.days)
+        records, days = self.records, history.day_numbers
         terms = records.enrolments["term"].to_numpy()
         following = horizon_terms(records.terms, 1)[terms]
         dated = records.registrations

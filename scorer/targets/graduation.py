@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from scorer.config.target import GraduationSettings
-from scorer.targets.by_term import CalendarTarget, any_within
+from scorer.targets.by_term import CalendarTarget, any_within, first_that_holds
 from scorer.targets.examples import ENTRY_UNKNOWN, EXCLUDED, OPEN, TRANSFERRED, WITHHELD
 from scorer.targets.flows import begins_midway
 
@@ -62,7 +62,7 @@ class GraduationTarget(CalendarTarget):
             (self._outcome_within("excluded", *window), EXCLUDED),
             (self._outcome_within("transfer", *window), TRANSFERRED),
         ]
-        return np.select(*map(list, zip(*verdicts, strict=True)), NOT_GRADUATED).astype(np.int8)
+        return first_that_holds(verdicts, NOT_GRADUATED)
 
     def _periods(self, rows: np.ndarray) -> np.ndarray:
         # The latest terms with labels hold only final-year students, so recency goes by intake.

@@ -9,6 +9,7 @@ import pandas as pd
 
 from scorer.config import Config
 from scorer.config.target import TERM_START
+from scorer.records.calendar import day_numbers
 from scorer.records.snapshot import Records
 
 
@@ -41,6 +42,11 @@ class History:
     def terms(self) -> np.ndarray:
         """With a calendar, the position of each example's own term."""
         return self.records.enrolments["term"].to_numpy()[self.enrolments]
+
+    @cached_property
+    def day_numbers(self) -> np.ndarray:
+        """With a calendar, the number of each example's day."""
+        return day_numbers(np.asarray(self.days))
 
     @cached_property
     def steps(self) -> list[Step]:

@@ -118,8 +118,11 @@ class Target(ABC):
         """For each term, the first day of this checkpoint."""
         return self.records.terms["starts_on"].to_numpy()
 
-    def past_checkpoints(self, name: str, terms: int) -> list[Checkpoint]:
-        """The days on which to replay a checkpoint, in the last so many terms with labels. Oldest first."""
+    def past_checkpoints(self, name: str, terms: int, week: int) -> list[Checkpoint]:
+        """The days on which to replay a checkpoint, in the last so many terms with labels. Oldest first.
+
+        `in_term` is replayed at the end of this `week`.
+        """
         return []
 
     @abstractmethod

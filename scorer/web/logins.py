@@ -27,7 +27,8 @@ FAILURES_BY_ADDRESS = RateLimitItemPerMinute(50, LOCKED_MINUTES, "address")
 BUSY = re.compile(
     r"FATAL: +(the database system is|sorry, too many|remaining connection slots|too many connections"
     r'|database ".*" (is not currently accepting|does not exist)|terminating connection'
-    r"|no more connections allowed|server login has been failing|client_login_timeout|pgbouncer cannot connect)"
+    r"|no more connections allowed|server login has been failing|client_login_timeout"
+    r"|pgbouncer cannot connect)"
 )
 
 

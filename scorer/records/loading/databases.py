@@ -311,7 +311,7 @@ def value_text(value: Any) -> str | None:
         return None
     if isinstance(value, float | Decimal):
         # It may be an id or a code: Oracle keeps those as NUMBER.
-        return str(int(value)) if abs(value) < 1e38 and value == int(value) else str(value)
+        return str(int(value)) if -1e38 < value < 1e38 and value == int(value) else str(value)
     if isinstance(value, bytes | bytearray):
         # MySQL's BIT(1), or text in a binary column.
         return str(value[0]) if value in (b"\0", b"\1") else value.decode()

@@ -249,8 +249,8 @@ def coursework_rows(connection: Connection, sheet: Sheet, config: Config) -> Row
     columns = {
         name: by_header[getattr(layout, name)] for name in fields if getattr(layout, name) in by_header
     }
-    counts = {"repeated": len(sheet) - len(rows), "erased": registry.erased}
-    return Rows("coursework", keys, columns, rows, skipped=+registry.skipped, **counts)
+    repeated, skipped = len(sheet) - len(rows), +registry.skipped
+    return Rows("coursework", keys, columns, rows, skipped=skipped, repeated=repeated, erased=registry.erased)
 
 
 def read_marks(sheet: Sheet, config: Config) -> dict[str, pa.Array]:

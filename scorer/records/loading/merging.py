@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from scorer.store.lock import run_lock
 from scorer.store.queries import query
 from scorer.store.student_tables import lock_records, move_students
 
-Pairs = pd.DataFrame | str | os.PathLike[str]
+Pairs: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 COLUMNS = Wanted(("old_id", "new_id"), aliases={"old_id": ("old",), "new_id": ("new",)}, telltale="old")
 
 

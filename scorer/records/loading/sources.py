@@ -36,10 +36,11 @@ def load_sources(
     connection: Connection,
     config: Config,
     dry_run: bool = False,
+    carry_ids: bool = False,
+    new_students: bool = False,
     reader: Connection | None = None,
-    **options: bool,
 ) -> list[LoadReport]:
-    """Loads every source, or none. It takes `carry_ids` and `new_students`, as `Options` does.
+    """Loads every source, or none. `carry_ids` and `new_students` are those of `Options`.
 
     Where `connection` is in a transaction, the sources' queries need another as their `reader`.
     """
@@ -50,7 +51,7 @@ def load_sources(
             if kind in sheets:
                 replace = config.sources[kind].replace
                 replace = replaces_by_default(kind) if replace is None else replace
-                how = Options(replace, from_source=True, **options)
+                how = Options(replace, from_source=True, carry_ids=carry_ids, new_students=new_students)
                 reports.append(load_sheet(connection, config, kind, sheets.pop(kind), how))
     return reports
 

@@ -6,7 +6,8 @@ import pandas as pd
 
 from scorer.config import Config
 from scorer.progress import step
-from scorer.reports.shared import read_loaded_records, tonights_examples
+from scorer.records.snapshot import Records
+from scorer.reports.shared import tonights_examples
 from scorer.store.connection import Connection
 from scorer.store.versions import load_model, read_versions
 from scorer.targets import Examples
@@ -55,9 +56,9 @@ class Findings:
 
 
 def analyse(
-    connection: Connection, config: Config, checkpoint: str, form: Form, threshold: float
+    connection: Connection, records: Records, config: Config, checkpoint: str, form: Form, threshold: float
 ) -> Findings:
-    training = tonights_examples(read_loaded_records(connection, config), config, checkpoint)
+    training = tonights_examples(records, config, checkpoint)
     examples = training.examples.sample(MOST_EXAMPLES)
     frame, branches = _latest_values(examples)
     # Counted from the last class, so that a positive correlation goes with the at-risk outcome.

@@ -29,11 +29,7 @@ MEASURES = {
     "standing in days away": "mean",
     "lowest standing": "min",
     "days away from everything": "min",
-    "class's days so far": "mean",
-    "class's active days": "mean",
 }
-# These describe the class and the time of term, and so are no part of a reason.
-CONTEXT = ("class's days so far", "class's active days")
 LEAST_DAYS_AWAY, LOW_STANDING, SHARP_FALL = 7, 0.4, -0.5
 
 
@@ -107,8 +103,6 @@ class _Tally:
             "standing in days away": feed.standing(away, tracked),
             "lowest standing": found["standing this month"],
             "days away from everything": np.log1p(away),
-            "class's days so far": self.clock[classes],
-            "class's active days": feed.class_mean(active[1], held),
         }
         return pd.DataFrame({name: np.where(tracked, found[name], np.nan) for name in MEASURES}).assign(
             tracked=tracked,

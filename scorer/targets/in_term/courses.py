@@ -118,8 +118,9 @@ class Timetables:
             "credits held": self.total(rows["credits"] * rows["held"]),
             "courses dropped": np.bincount(self.dropped["owner"], minlength=size),
             "day of the last add": lateness.reindex(range(size)),
-            "lowest pass rate": rates.min().reindex(range(size)),
-            "mean pass rate": rates.mean().reindex(range(size)),
+            # A new course counts as a usual one. A blank would only mark the first term of the records.
+            "lowest pass rate": rates.min().reindex(range(size), fill_value=0),
+            "mean pass rate": rates.mean().reindex(range(size), fill_value=0),
             "earlier courses not passed": failed,
             "share of earlier courses not passed": failed / np.where(finished > 0, finished, np.nan),
         }

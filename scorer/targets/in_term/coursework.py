@@ -27,8 +27,7 @@ MARKS = {
     "standing in points": "mean",
     "points": "min",
 }
-CONTEXT = {"assignments due": "mean", "assignments marked": "mean"}
-MEASURES = HANDING_IN | MARKS | CONTEXT
+MEASURES = HANDING_IN | MARKS
 
 
 def last_news(feed: Feed, day: int) -> int:
@@ -89,10 +88,7 @@ def measure_coursework(feed: Feed, day: int) -> pd.DataFrame:
     means = by_seat[["missed", "beyond", "late", "early", "mark", "standing"]].mean().reindex(seats)
     lasts = by_seat[["latest", "standing"]].last().reindex(seats)
     handed_in, points = sums["handed in"].to_numpy(), sums["earned"] / sums["weight"].replace(0, np.nan)
-    class_handed_in, marks = (
-        feed.class_mean(handed_in, held),
-        by_seat["mark"].count().reindex(seats).fillna(0),
-    )
+    class_handed_in = feed.class_mean(handed_in, held)
     found = {
         "missed": sums["missed"].where(sums["due"] > 0),
         "share missed": means["missed"],
@@ -107,8 +103,7 @@ def measure_coursework(feed: Feed, day: int) -> pd.DataFrame:
         "lowest standing in a mark": by_seat["standing"].min().reindex(seats),
         "standing in points": feed.standing(points.to_numpy(), held),
         "points": points,
-        "assignments due": sums["due"].where(class_handed_in > 0),
-        "assignments marked": np.where(class_handed_in > 0, feed.class_mean(marks.to_numpy(), held), np.nan),
+        "assignments due": sums["due"],
     }
     class_mark, class_late = (
         feed.class_mean(means[name].to_numpy(), means[name].notna().to_numpy()) for name in ("mark", "late")

@@ -89,9 +89,9 @@ def test_dates_run_on_the_executor_and_early_ones_are_skipped(monkeypatch):
     young, handed = simulate_college(200, years=4), []
 
     class Apart(ThreadPoolExecutor):
-        def submit(self, task, day):
+        def submit(self, task, day, trained_on):
             handed.append(day)
-            return super().submit(deepcopy(task), day)
+            return super().submit(deepcopy(task), day, trained_on)
 
     with Apart(1) as cluster:
         monkeypatch.setattr(backtest, "executor", lambda config: nullcontext(cluster))
@@ -136,8 +136,8 @@ def test_the_command_writes_a_page(loaded_institution):
     loaded_institution.cli.ok("backtest", "--terms", 1, "--checkpoint", "term_end", "-o", "out.html")
     page = (loaded_institution.cli.folder / "out.html").read_text()
     assert page.count("<img") == 2
-    assert "At term end" in page
-    assert "At term start" not in page
+    assert "End of term" in page
+    assert "Start of term" not in page
     assert "Simulated" not in page
 
 

@@ -31,3 +31,9 @@ def test_each_group_has_its_own_capacity_and_so_have_those_with_none():
 def test_a_student_who_is_passed_over_frees_a_place():
     rows = students([0.9, 0.8, 0.7, 0.2]).assign(passed_over=[True, False, False, False])
     assert cut_list(rows, 0.5).to_numpy().tolist() == [["0000", 1, 1], ["0001", 1, 1], ["0002", 2, 2]]
+
+
+def test_a_listed_student_stays_until_clearly_below_the_cut():
+    students = pd.DataFrame({"student_id": ["new", "listed"], "group": 0, "stays": [False, True]})
+    assert list(cut_list(students.assign(risk=[0.52, 0.5]), 1)["student_id"]) == ["listed"]
+    assert list(cut_list(students.assign(risk=[0.7, 0.5]), 1)["student_id"]) == ["new"]

@@ -120,7 +120,7 @@ class _Trainer:
             return
         changes = np.hstack([self._run(self.averaged, judged[:0], part)[1] for part in _batches(judged)])
         self.directions[:] = clear_directions(changes, sources[judged], self.directions.shape[1])
-        self.directed = np.flatnonzero(self.directions.any(axis=0)[sources])
+        self.directed = np.flatnonzero(self.directions[:, sources].any(axis=0))
 
     def held_out_loss(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each member's total log-loss on those of the rows that are in its fold, and their number."""
