@@ -1,6 +1,7 @@
 """The tests and intervals that the guards, monitors and reports share."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import hypot, sqrt
 
 import numpy as np
@@ -31,11 +32,17 @@ def wilson(share: float, n: float) -> Estimate:
     """Wilson's interval for a share of `n` students. A weighted `n` is rounded to whole ones."""
     students = max(1, round(n))
     hits = round(share * students)
-    low, high = stats.binomtest(hits, students).proportion_ci(method="wilson")
+    low, high = _wilson_ends(hits, students)
     moved = share - hits / students
-    return Estimate(
-        share, max(0.0, min(share, float(low) + moved)), min(1.0, max(share, float(high) + moved))
-    )
+    return Estimate(share, max(0.0, min(share, low + moved)), min(1.0, max(share, high + moved)))
+
+
+# Rounded counts repeat, and each test takes a millisecond.
+@lru_cache(maxsize=4096)
+def _wilson_ends(hits: int, students: int) -> tuple[float, float]:
+    # With the observed share as the hypothesis, SciPy spends nothing on a p-value.
+    low, high = stats.binomtest(hits, students, hits / students).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def fisher_greater(hits: int, n: int, other_hits: int, other_n: int) -> float:

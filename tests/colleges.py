@@ -297,7 +297,7 @@ class QuickModel:
 
         self.features = dataset.features
         frame = conform(dataset.frame, self.features)
-        self.encoder = Encoder.fit(frame, self.features, bins=3)
+        self.encoder = Encoder.fit(replace(dataset, frame=frame), bins=3)
         self.fitted = LogisticRegression(C=0.03, tol=1e-3, max_iter=300).fit(
             self.encoder.encode(frame).T, dataset.labels == 0
         )

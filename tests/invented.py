@@ -101,10 +101,10 @@ def invent_details(connection):
         "contact": {"email": "E-mail", "phone": "Mobile", "show": ["hall_code"]},
         "columns": {
             "hall_code": {"label": "Hall", "labels": {"N": "North Hall"}},
-            "passed": {"action": "Book a study skills session"},
         },
     }
     connection.execute("UPDATE scorer.runs SET config = %s", [json.dumps(CONFIG | shown)])
+    connection.execute("INSERT INTO scorer.actions VALUES ('passed', 'Book a study skills session')")
     connection.execute("""
         UPDATE scorer.students SET attributes = jsonb_build_object(
             'E-mail', 's' || student_id || '@example.edu', 'Mobile', '+44 (0)1632 9' || right(student_id, 5),

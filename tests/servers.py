@@ -156,14 +156,19 @@ def wait_until(condition, seconds=120):
 
 
 @contextmanager
-def behind_pgbouncer(url) -> Iterator[str]:
-    """The same database and login, through a pool in transaction mode."""
+def behind_pgbouncer(url, people=(), forced=False) -> Iterator[str]:
+    """The same database and login, through a pool in transaction mode.
+
+    `people` are further logins with their passwords. A `forced` pool connects them all as the URL's.
+    """
     target, port = conninfo_to_dict(url), free_port()
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         folder = Path(name)
-        (folder / "users").write_text(f'"{target["user"]}" "{target["password"]}"\n')
+        logins = [(target["user"], target["password"]), *people]
+        (folder / "users").write_text("".join(f'"{user}" "{password}"\n' for user, password in logins))
+        server = f"host={target['host']} port={target.get('port', 5432)}" + f" user={target['user']}" * forced
         (folder / "pgbouncer.ini").write_text(
-            f"[databases]\n* = host={target['host']} port={target.get('port', 5432)}\n"
+            f"[databases]\n{target['dbname']} = {server}\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
             f"pool_mode = transaction\nauth_type = scram-sha-256\nauth_file = {folder}/users\n"
             "server_login_retry = 1\n"

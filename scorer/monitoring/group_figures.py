@@ -7,7 +7,7 @@ from math import sqrt
 import numpy as np
 from scipy.special import ndtr
 
-from scorer.disclosure import SMALLEST_GROUP
+from scorer.disclosure import SMALLEST_GROUP, rounded
 from scorer.statistics import Z_95, Estimate, fisher_greater, wilson
 
 SHARE_LISTED, PRECISION, CALIBRATION, AUC = "share_listed", "precision", "calibration", "auc"
@@ -102,7 +102,7 @@ def ranking(at_risk: np.ndarray, risk: np.ndarray) -> Metric:
             (counts * (shares - value) ** 2).sum() / (n * (n - 1))
             for counts, shares, n in ((risky, outranks, risky_n), (others, outranked, others_n))
         )
-        worth = value * (1 - value) / variance if variance > 1e-12 else min(risky_n, others_n)
+        worth = value * (1 - value) / variance if variance > 1e-12 else rounded(min(risky_n, others_n))
         return Figure(wilson(value, worth), risky_n + others_n)
 
     return lambda group: _beside_the_rest(of, group)

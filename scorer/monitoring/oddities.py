@@ -196,7 +196,7 @@ class _Values:
                 np.abs(_odd_shares(year, np.sum(rest, axis=0), rest)[0]).sum()
                 for year, rest in zip(yearly, others, strict=True)
             ]
-            counts *= amounts > min(own)
+            counts *= amounts >= min(own) + LEAST_SHARE
         some = np.flatnonzero(counts[1:]) + 1
         everybody = counts[0] and (
             counts[some].sum() < 0.7 * counts[0] or now[0][some].sum() > 0.6 * len(rows)

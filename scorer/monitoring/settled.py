@@ -28,7 +28,7 @@ OUTCOME = "[outcome]"
 LATEST_TERMS, LATEST_ROWS, OLDER_ROWS = 4, 500, 60
 # A change in bulk touches this many rows, and this share of its part. Students do drop out of a current term.
 LEAST_ROWS, LOST, LOST_CURRENT, GAINED = 10, 0.05, 0.1, 0.3
-# As `disagreement` measures them. Values that are not settled may change, but not pass to other students.
+# As `disagreement` measures them. Unsettled values may change, but not vanish or pass to other students.
 CHANGED, DEALT_AFRESH = 0.25, 0.6
 CHECK = "Check the export."
 
@@ -260,9 +260,11 @@ class Overnight:
                 if np.count_nonzero(before != after) >= max(LEAST_ROWS, LOST * len(before)):
                     kept = ~np.isnan(after)
                     ordered = name != OUTCOME and columns[name].kind == "number"
-                    amounts = disagreement(before[kept], after[kept], ordered) if kept.any() else (0, 0)
-                    amount, mix = (2 * (1 - kept.mean()) + kept.mean() * each for each in amounts)
-                    found.append((name, part, amount, mix))
+                    amount, mix = disagreement(before[kept], after[kept], ordered) if kept.any() else (0, 0)
+                    # A value that has gone counts double, and is no change of the mix.
+                    found.append(
+                        (name, part, 2 * (1 - kept.mean()) + kept.mean() * amount, kept.mean() * mix)
+                    )
         return found
 
     def _values(self) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from scorer.records.calendar import ALWAYS, NEVER, day_numbers
+from scorer.records.groups import standing_within
 from scorer.store.feeds import Activity
 
 # The days on which a finished term is seen for training, as shares of its length. They are closer together
@@ -55,8 +56,7 @@ class Feed:
 
     def standing(self, values: np.ndarray, among: np.ndarray) -> np.ndarray:
         """For each seat `among` these, the share of its classmates with less. A tie counts as half."""
-        by_class = pd.Series(np.where(among, values, np.nan)).groupby(self.classes)
-        return ((by_class.rank() - 0.5) / by_class.transform("count")).to_numpy()
+        return standing_within(self.classes, np.where(among, values, np.nan))
 
 
 @dataclass(frozen=True)

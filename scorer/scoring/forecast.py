@@ -125,20 +125,28 @@ def _named(sums: pd.DataFrame, by: str) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _intervals(sums: pd.DataFrame, by: list[str], place: int, errors: Errors) -> list[Row]:
-    sums = sums.assign(college=0, expected=sums[f"expected_{place}"], variance=sums[f"variance_{place}"])
-    keys = ["college", *by]
-    totals = sums.groupby(keys)[["students", "expected", "variance"]].sum()
-    variance = totals.pop("variance")
+    """A row for each value of the columns `by`."""
+    keys = list(zip(*(sums[name].tolist() for name in by), strict=True)) if by else [()] * len(sums)
+    places = {key: number for number, key in enumerate(sorted(set(keys)))}
+    groups, chance = np.array([places[key] for key in keys], int), sums[f"variance_{place}"].to_numpy()
+    students, expected, variance = (
+        np.bincount(groups, sums[name].to_numpy(), len(places)).astype(float)
+        for name in ("students", f"expected_{place}", f"variance_{place}")
+    )
     for shared_by, error in vars(errors).items():
+        sharing = pd.factorize(sums[shared_by])[0] if shared_by in sums else 0
+        cells, cell = np.unique(sharing * len(places) + groups, return_inverse=True)
         # An error in the log-odds moves a count by about its variance times the error.
-        moved = error * sums.groupby([*dict.fromkeys([*keys, shared_by])])["variance"].sum()
-        variance += (moved**2).groupby(keys).sum()
-    margin = Z_90 * np.sqrt(variance)
-    totals["students"] = totals["students"].round().astype(int)
-    totals["low"] = (totals["expected"] - margin).clip(lower=0)
-    totals["high"] = (totals["expected"] + margin).clip(upper=totals["students"])
-    rows = totals.reset_index().drop(columns="college").to_dict("records")
-    return [{"programme": None, "entry_term": None, **row} for row in rows]
+        moved = error * np.bincount(cell, chance)
+        variance += np.bincount(cells % max(1, len(places)), moved**2, len(places))
+    margin, students = Z_90 * np.sqrt(variance), students.round()
+    low, high = (expected - margin).clip(0), np.minimum(expected + margin, students)
+    return [
+        {"programme": None, "entry_term": None, **dict(zip(by, key, strict=True))}
+        | {"students": int(students[row]), "expected": float(expected[row])}
+        | {"low": float(low[row]), "high": float(high[row])}
+        for key, row in places.items()
+    ]
 
 
 def _rounded(row: Row) -> Row:

@@ -62,7 +62,7 @@ def _tables(dated: Dated) -> Iterator[tuple[str, pa.Table]]:
     for term in dated.terms_in_progress:
         feed = records.feeds.read[term]
         work = work_on(feed, today)
-        missed = work[work["missed"]]
+        missed = feed.coursework.take(work.rows[work.missed])
         owners = feed.seats.take(missed["seat"]).assign(term=term)
         yield "missed_work", table(owners, assignment=missed["assignment"], due_on=_dates(missed["due"]))
         weeks = _class_weeks(feed, int(day_numbers(records.terms["starts_on"])[term]), today).assign(

@@ -21,6 +21,8 @@ CROWDED = 1.5
 MISSING_RETURNERS, MISSING_AWARDS = 0.15, 0.3
 # ...and they are this share of the term, in this many standard errors.
 MATERIAL, LEAST_Z = 0.02, 4.0
+# Under this share of the usual awards, they are missing even if a good year hides the students who vanish.
+FEW_AWARDS = 0.35
 
 
 def entrants_per_term(records: Records) -> np.ndarray:
@@ -107,6 +109,18 @@ class Flows:
         regular = np.flatnonzero(shares >= max(0.1, shares.max(initial=0) / 2))
         return self.followed[: regular[0] if len(regular) else None]
 
+    def awards_due(self, period: int) -> int:
+        """The day by which a period's awards should be booked: a term on, or later where that is usual."""
+        records, ends = self.records, day_numbers(self.records.terms["results_on"])
+        awards = records.outcomes[records.outcomes["kind"] == "award"]
+        last_period = np.full(len(records.students), -1)
+        last_period[records.enrolments["student"]] = self.period_of[records.enrolments["term"]]
+        own, seasons = last_period[awards["student"]], records.terms["season"].to_numpy()[self.terms]
+        alike = (own >= 0) & (own < period) & (seasons[own] == seasons[period])
+        delays = (ends[awards["term"]] - ends[self.terms[own]])[alike]
+        usual = min(YEAR_DAYS, np.median(delays)) if len(delays) else 0
+        return int(max(ends[self.terms[period + 1]], ends[self.terms[period]] + usual))
+
     def hides_graduates(self, periods: np.ndarray, longest_years: float) -> bool:
         """Whether students must have finished in these first periods, as they need not at a new college."""
         if not len(periods):
@@ -168,4 +182,7 @@ class Flows:
             large = lost >= looseness * max(missing * expected[fate], MATERIAL * n)
             if large and min(-z[fate], z[VANISHED]) >= LEAST_Z - 1 and max(-z[fate], z[VANISHED]) >= LEAST_Z:
                 return fate, Shortfall(found[fate], expected[fate])
+        few = found[AWARD] * looseness < FEW_AWARDS * expected[AWARD] and -z[AWARD] >= LEAST_Z
+        if few and expected[AWARD] - found[AWARD] >= looseness * MATERIAL * n:
+            return AWARD, Shortfall(found[AWARD], expected[AWARD])
         return BACK, None

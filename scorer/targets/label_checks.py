@@ -72,8 +72,8 @@ class _Check:
         if none and "outcomes" in rests_on:
             yield self._no_awards(certain=len(first) > 0)
             return
-        # An award may be booked a term late, and no label needs it sooner.
-        periods = [each for each in (*first, *awards) if self.ended[flows.terms[each + 1]]]
+        today = day_numbers(self.target.as_of)
+        periods = [each for each in (*first, *awards) if flows.awards_due(each) <= today]
         terms = np.flatnonzero(np.isin(flows.period_of, periods) & ~self.complete).tolist()
         self.withheld += terms
         if terms:

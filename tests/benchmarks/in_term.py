@@ -1,6 +1,6 @@
 """The list during the term, on OULAD: python -m tests.benchmarks.in_term [--term CODE] PART...
 
-`quality` sets the model beside LightGBM, `steadiness` follows four weeks of nights and then disturbs the feed,
+`quality` sets the model beside LightGBM, `steadiness` follows four weeks of nights and disturbs the feed,
 and `speed` times whole nights. Each trains on the terms whose results were out. Develop on 2014B.
 """
 

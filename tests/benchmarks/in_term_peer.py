@@ -23,12 +23,14 @@ TREES = 300
 SEAT = ["student_id", "course"]
 TABLES = {
     "seats": """
-        SELECT student_id, course, grade, added_on, dropped_on, students.attributes || enrolments.attributes AS facts
+        SELECT student_id, course, result, added_on, dropped_on,
+            students.attributes || enrolments.attributes AS facts
         FROM scorer.courses JOIN scorer.enrolments USING (student_id, term_code)
         JOIN scorer.students USING (student_id) WHERE term_code = :term
     """,
     "clicks": """
-        SELECT student_id, course, kind, day, amount FROM scorer.activity, unnest(days, amounts) AS each (day, amount)
+        SELECT student_id, course, kind, day, amount
+        FROM scorer.activity, unnest(days, amounts) AS each (day, amount)
         WHERE term_code = :term AND day < :day
     """,
     "work": "SELECT * FROM scorer.coursework WHERE term_code = :term",
@@ -69,7 +71,7 @@ def features(seats, clicks, work, day):
     )
     done = work.groupby(SEAT).agg({"handed_in": "sum", "missed": "sum", "late": "sum", "mark": "mean"})
     frame = pd.DataFrame({name: values.reindex(seats.index) for name, values in found.items()})
-    return frame.join(by_kind).join(done), seats["grade"].str.casefold().isin(["fail", "withdrawn"])
+    return frame.join(by_kind).join(done), seats["result"].isin(["failed", "withdrawn"])
 
 
 def train(engine, starts, days):

@@ -133,7 +133,11 @@ def test_a_dead_feed_lists_nobody_for_its_silence(new_database):
 
 
 def test_the_backtest_goes_week_by_week_and_tells_how_early_it_warned(tmp_path):
-    result = run_backtest(taught(400).records(), config(), ["in_term"], 3)
+    college = taught(400)
+    # Whoever drops one course drops them all.
+    first_drop = college.courses.groupby(["student_id", "term_code"])["dropped_on"].transform("min")
+    records = replace(college, courses=college.courses.assign(dropped_on=first_drop)).records()
+    result = run_backtest(records, config(), ["in_term"], 1)
     [found] = result.checkpoints
     assert [each.week for each in found.weeks] == list(range(1, 15))
     assert found.weeks[-1].figures.auc.value > found.weeks[0].figures.auc.value

@@ -73,6 +73,7 @@ def test_shuffled_labels_never_pass_for_a_sound_model(night, students):
 
 
 def test_a_data_frame_in_python_gives_the_scores_of_the_command(cli, students, new_database, tmp_path):
+    students = students.drop(columns="mark")
     students.to_csv(cli.folder / "students.csv", index=False)
     cli.ok("init", "students.csv", "--id", "student_id", "--outcome", "result", "--at-risk", "left")
     cli.ok("load", "students", "students.csv")

@@ -15,7 +15,7 @@ import torch
 from tests.training.planted import FEATURES, SOURCES, log_odds, planted
 from training.data import Feature
 from training.families.branchnet.network import Network
-from training.families.branchnet.settings import settings_for
+from training.families.branchnet.settings import MEMBERS, settings_for
 from training.model import fit_model
 from training.recipe import Recipe
 from training.scores import to_probabilities
@@ -74,13 +74,12 @@ def test_an_effect_is_the_fall_when_the_source_is_made_typical(dataset, change_b
 def test_the_exported_weights_compute_what_torch_trained():
     generator = torch.Generator().manual_seed(0)
     spans = [slice(0, 3), slice(3, 3), slice(3, 7), slice(7, 9)]
-    usable = torch.rand(2, 9, generator=generator) < 0.8
-    network = Network(spans, usable, torch.full((2, 3), 1 / 3), settings_for(600), generator)
+    network = Network([3, 0, 4, 2], torch.full((2, 3), 1 / 3), 2, settings_for(600), generator)
     for parameter in network.parameters():
         parameter.data += 0.1 * torch.randn(parameter.shape, generator=generator)
-    inputs, centre = torch.randn(20, 9, generator=generator), torch.randn(9, generator=generator)
-    expected = network(inputs - centre).detach().exp().numpy().transpose(0, 2, 1)
-    scores = network.export(centre.numpy()).forward(inputs.numpy().T, spans).scores()
+    inputs = torch.randn(20, 9, generator=generator)
+    expected = network(inputs, torch.zeros(20, dtype=torch.long)).detach().exp().numpy().transpose(0, 2, 1)
+    scores = network.export().forward(inputs.numpy().T, spans).scores()
     np.testing.assert_allclose(to_probabilities(scores), expected, atol=1e-5)
 
 
@@ -96,12 +95,12 @@ def test_it_learns_an_interaction_between_branches():
     assert (predicted == crossed(1).labels).mean() > 0.9
 
 
-def test_crews_trained_side_by_side_equal_crews_trained_in_turn(monkeypatch, dataset):
+def test_groups_trained_side_by_side_equal_groups_trained_in_turn(monkeypatch, dataset):
     monkeypatch.setattr("training.families.branchnet.settings.LARGE", len(dataset))
     model = fit_model(Recipe(), dataset)
     with ThreadPoolExecutor(1) as executor:
         assert fit_model(Recipe(), dataset, executor=executor).to_bytes() == model.to_bytes()
-    assert len(model.curves) == 4
+    assert len(model.curves) == MEMBERS
 
 
 def test_scoring_imports_no_training_library(model, tmp_path):

@@ -33,8 +33,8 @@ MEASURES = {
 LEAST_DAYS_AWAY, LOW_STANDING, SHARP_FALL = 7, 0.4, -0.5
 
 
-def measure_activity(feed: Feed, days: Sequence[int]) -> Iterator[pd.DataFrame]:
-    """A frame for each of these rising days, with a row for each seat, from what happened before the day."""
+def measure_activity(feed: Feed, days: Sequence[int]) -> Iterator[dict[str, np.ndarray]]:
+    """For each of these rising days, each seat's measures, from what happened before the day."""
     seats, kinds, when, amounts = (feed.activity[name].to_numpy() for name in feed.activity)
     tally, done = _Tally(feed, int(kinds.max(initial=0)) + 1), 0
     for day in days:
@@ -84,7 +84,7 @@ class _Tally:
         fresh = active | (self.joined >= day)
         self.last_time[fresh] = self.clock[classes[fresh]]
 
-    def on(self, day: int) -> pd.DataFrame:
+    def on(self, day: int) -> dict[str, np.ndarray]:
         feed, classes, held = self.feed, self.feed.classes, self.feed.held(day)
         heard = self.heard[classes]
         tracked = held & (day - heard <= LONGEST_SILENCE + 1)
@@ -104,14 +104,14 @@ class _Tally:
             "lowest standing": found["standing this month"],
             "days away from everything": np.log1p(away),
         }
-        return pd.DataFrame({name: np.where(tracked, found[name], np.nan) for name in MEASURES}).assign(
-            tracked=tracked,
-            class_size=feed.by_class(held)[classes],
-            last_active=self.last_day,
+        return {name: np.where(tracked, found[name], np.nan) for name in MEASURES} | {
+            "tracked": tracked,
+            "class_size": feed.by_class(held)[classes],
+            "last_active": self.last_day.copy(),
             # Calendar days, up to the last on which the class was heard from.
-            silent_days=heard - self.last_day,
-            class_this_week=feed.class_mean(heard - self.last_day < 7, held),
-        )
+            "silent_days": heard - self.last_day,
+            "class_this_week": feed.class_mean(heard - self.last_day < 7, held),
+        }
 
 
 def word_activity(seats: pd.DataFrame) -> pd.Series:

@@ -1,11 +1,14 @@
 """Each student's missed work, late work and marks in each class, beside their classmates'."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from scorer.disclosure import SMALLEST_GROUP
 from scorer.records.calendar import ALWAYS
 from scorer.records.feeds import Feed
+from scorer.records.groups import Groups, standing_within
 
 # Work that fewer of the class have handed in is optional, on paper or postponed, so nobody has missed it.
 LEAST_HANDED_IN = 0.25
@@ -32,86 +35,89 @@ MEASURES = HANDING_IN | MARKS
 
 def last_news(feed: Feed, day: int) -> int:
     """The last day before this one on which anybody handed work in or got a mark."""
-    days = feed.coursework[["submitted", "graded"]].to_numpy()
-    return int(days[days < day].max(initial=ALWAYS))
+    days = (feed.coursework[name].to_numpy() for name in ("submitted", "graded"))
+    return max(int(each[each < day].max(initial=ALWAYS)) for each in days)
 
 
-def work_on(feed: Feed, day: int) -> pd.DataFrame:
-    """The work of held seats that was due or handed in before this day, in order of seat and due date.
+@dataclass(frozen=True)
+class Work:
+    """The work of held seats that was due or handed in before a day, in order of seat and due date."""
 
-    It gains `handed_in`, `owed`, `missed`, `late` and the class's `uptake`. A mark not yet known is NaN.
-    """
-    work = feed.coursework
-    marked = (work["graded"] < day) & work["mark"].notna()
+    # Positions in the feed's coursework.
+    rows: np.ndarray
+    handed_in: np.ndarray
+    # NaN where it is not yet known.
+    mark: np.ndarray
+    # The share of the class who have handed it in.
+    uptake: np.ndarray
+    # Whether the student should have handed it in by now.
+    owed: np.ndarray
+
+    @property
+    def missed(self) -> np.ndarray:
+        """Whether each was owed and is not handed in."""
+        return self.owed & ~self.handed_in
+
+
+def work_on(feed: Feed, day: int) -> Work:
+    """What was known of the feed's coursework before this day."""
+    seat, task, due, submitted, graded, mark = (
+        feed.coursework[name].to_numpy() for name in ("seat", "task", "due", "submitted", "graded", "mark")
+    )
     # A zero for nothing handed in is missed work. Any other mark shows that work was done, perhaps on paper.
-    handed_in = (work["submitted"] < day) | (marked & (work["mark"] > 0))
-    heard = last_news(feed, day)
-    work = work.assign(mark=work["mark"].where(marked & handed_in), handed_in=handed_in)
-    work = work[feed.held(day)[work["seat"]] & (handed_in | (work["due"] < day))]
-    uptake = work.groupby("task")["handed_in"].transform("mean")
+    handed_in = (submitted < day) | ((graded < day) & (mark > 0))
+    rows = np.flatnonzero(feed.held(day)[seat] & (handed_in | (due < day)))
+    rows = rows[np.lexsort((due[rows], seat[rows]))]
+    seat, task, due, handed_in = seat[rows], task[rows], due[rows], handed_in[rows]
+    uptake = np.bincount(task, handed_in)[task] / np.bincount(task)[task]
     # Work that fell due since the feed's last news may have been handed in unheard.
-    joined = feed.seats["joined"].to_numpy()[work["seat"]]
-    owed = (work["due"] <= heard) & (uptake >= LEAST_HANDED_IN) & (work["handed_in"] | (work["due"] > joined))
-    late = owed & (work["submitted"] < day) & (work["submitted"] > work["due"])
-    work = work.assign(uptake=uptake, owed=owed, missed=owed & ~work["handed_in"], late=late)
-    return work.sort_values(["seat", "due"], kind="stable")
+    owed = (due <= last_news(feed, day)) & (uptake >= LEAST_HANDED_IN)
+    owed &= handed_in | (due > feed.seats["joined"].to_numpy()[seat])
+    return Work(rows, handed_in, np.where(handed_in & (graded[rows] < day), mark[rows], np.nan), uptake, owed)
 
 
-def measure_coursework(feed: Feed, day: int) -> pd.DataFrame:
-    """A row for each seat, from what happened before this day. NaN where there is nothing to tell yet."""
+def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
+    """A value for each seat, from what happened before this day. NaN where there is nothing to tell yet."""
     work, held = work_on(feed, day), feed.held(day)
-    owed, marked = work["owed"], work["mark"].notna()
-    by_task = work.groupby("task")["mark"]
-    standing = (by_task.rank() - 0.5) / by_task.transform("count")
+    seat, task, due, submitted, weight = (
+        feed.coursework[name].to_numpy()[work.rows] for name in ("seat", "task", "due", "submitted", "weight")
+    )
+    seats, owed, missed, marked = Groups(seat, len(held)), work.owed, work.missed, ~np.isnan(work.mark)
+    standing, dated = standing_within(task, work.mark), owed & (submitted < day)
     # Work with no weight counts a little, so that a class with only such work still has points.
-    weight = work["weight"].fillna(1).clip(lower=0) + 0.01
-    counted = weight.where(marked | (work["missed"] & (by_task.transform("count") > 0)))
-    dated = owed & (work["submitted"] < day)
-    by_seat = pd.DataFrame(
-        {
-            "due": owed,
-            "handed in": work["handed_in"],
-            "missed": work["missed"].where(owed).astype(float),
-            "beyond": (work["missed"] - (1 - work["uptake"])).where(owed),
-            # Missing what nearly everybody handed in says most.
-            "latest": (work["missed"] * work["uptake"]).where(owed),
-            "late": work["late"].where(dated).astype(float),
-            "early": (work["due"] - work["submitted"]).where(dated).clip(-14, 14),
-            "mark": work["mark"],
-            "standing": standing,
-            "weight": counted,
-            "earned": counted * work["mark"].fillna(0),
-        }
-    ).groupby(work["seat"])
-    seats = feed.seats.index
-    sums = by_seat[["due", "handed in", "missed", "weight", "earned"]].sum().reindex(seats, fill_value=0)
-    means = by_seat[["missed", "beyond", "late", "early", "mark", "standing"]].mean().reindex(seats)
-    lasts = by_seat[["latest", "standing"]].last().reindex(seats)
-    handed_in, points = sums["handed in"].to_numpy(), sums["earned"] / sums["weight"].replace(0, np.nan)
+    counted = marked | (missed & (np.bincount(task, marked)[task] > 0))
+    weight = np.where(counted, np.nan_to_num(weight, nan=1).clip(0) + 0.01, np.nan)
+    points = seats.sum(weight * np.nan_to_num(work.mark)) / seats.sum(weight)
+    handed_in = np.nan_to_num(seats.sum(work.handed_in))
     class_handed_in = feed.class_mean(handed_in, held)
-    found = {
-        "missed": sums["missed"].where(sums["due"] > 0),
-        "share missed": means["missed"],
-        "share missed beyond the class": means["beyond"],
-        "latest missed": lasts["latest"],
-        "handed in beyond the class": np.where(class_handed_in > 0, handed_in - class_handed_in, np.nan),
-        "share late": means["late"],
-        "standing in timeliness": feed.standing(means["early"].to_numpy(), held),
-        "mean mark": means["mark"],
-        "standing in marks": means["standing"],
-        "standing in the latest mark": lasts["standing"],
-        "lowest standing in a mark": by_seat["standing"].min().reindex(seats),
-        "standing in points": feed.standing(points.to_numpy(), held),
+
+    def among(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.where(rows, values, np.nan)
+
+    mark, late = seats.mean(work.mark), seats.mean(among(dated, submitted > due))
+    early = seats.mean(among(dated, (due - submitted).clip(-14, 14)))
+    return {
+        "missed": seats.sum(among(owed, missed)),
+        "share missed": seats.mean(among(owed, missed)),
+        "share missed beyond the class": seats.mean(among(owed, missed - (1 - work.uptake))),
+        # Missing what nearly everybody handed in says most.
+        "latest missed": seats.last(among(owed, missed * work.uptake)),
+        "handed in beyond the class": among(class_handed_in > 0, handed_in - class_handed_in),
+        "share late": late,
+        "standing in timeliness": feed.standing(early, held),
+        "mean mark": mark,
+        "standing in marks": seats.mean(standing),
+        "standing in the latest mark": seats.last(standing),
+        "lowest standing in a mark": seats.min(standing),
+        "standing in points": feed.standing(points, held),
         "points": points,
-        "assignments due": sums["due"],
+        # The rest is for reasons and pages.
+        "assignments due": seats.sum(owed),
+        "handed_in": handed_in,
+        "class_marked": feed.by_class(~np.isnan(mark))[feed.classes],
+        "class_mark": feed.class_mean(mark, ~np.isnan(mark)),
+        "class_late": feed.class_mean(late, ~np.isnan(late)),
     }
-    class_mark, class_late = (
-        feed.class_mean(means[name].to_numpy(), means[name].notna().to_numpy()) for name in ("mark", "late")
-    )
-    class_marked = feed.by_class(means["mark"].notna().to_numpy())[feed.classes]
-    return pd.DataFrame(found).assign(
-        handed_in=handed_in, class_marked=class_marked, class_mark=class_mark, class_late=class_late
-    )
 
 
 def word_handing_in(seats: pd.DataFrame) -> pd.Series:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from scorer.records.calendar import ALWAYS, day_numbers
 from scorer.records.feeds import in_progress, snapshot_days
+from scorer.records.groups import Groups
 from scorer.records.snapshot import Records
 from scorer.store import feeds as stored
 from scorer.store.connection import Connection
@@ -60,29 +61,35 @@ def seats_on(records: Records, days: Sequence[int]) -> Iterator[pd.DataFrame]:
         frames = []
         for term in of_day:
             feed = records.feeds.read[term]
-            parts = [feed.seats, next(tallies[term]), coursework.measure_coursework(feed, day)]
-            frames.append(pd.concat(parts, axis=1).assign(term=term)[feed.held(day)])
+            columns = {name: feed.seats[name].array for name in ("student", "course")}
+            columns |= next(tallies[term]) | coursework.measure_coursework(feed, day)
+            held = feed.held(day)
+            frames.append(pd.DataFrame({name: each[held] for name, each in columns.items()} | {"term": term}))
         yield pd.concat(frames, ignore_index=True) if frames else pd.DataFrame({"student": []})
 
 
-def sum_up(seats: pd.DataFrame, students: np.ndarray) -> pd.DataFrame:
+def sum_up(seats: pd.DataFrame, students: np.ndarray) -> np.ndarray:
     """One row of ACTIVITY and COURSEWORK for each of these students."""
     if seats.empty:
-        return pd.DataFrame(np.nan, range(len(students)), [*ACTIVITY, *COURSEWORK], np.float32)
-    seats = seats[seats["student"].isin(students)]
-    by_student = seats.groupby("student")
-    rows = by_student.agg(activity.MEASURES | coursework.MEASURES)
-    rows["missed"] = rows["missed"].where(rows["share missed"].notna())
-    unseen = by_student["last_active"].max() == ALWAYS
-    rows[NEVER_SEEN] = unseen.astype(float).where(by_student["tracked"].any())
-    rows.loc[without_account(seats), ACTIVITY] = np.nan
-    return rows.reindex(students)[[*ACTIVITY, *COURSEWORK]].astype(np.float32).reset_index(drop=True)
+        return np.full((len(students), WIDTH), np.nan, np.float32)
+    owners = seats["student"].to_numpy()
+    distinct, places = np.unique(students, return_inverse=True)
+    own = np.isin(owners, distinct)
+    by_student = Groups(np.searchsorted(distinct, owners[own]), len(distinct))
+    hows = activity.MEASURES | coursework.MEASURES | {"last_active": "max", "tracked": "max"}
+    found = {name: getattr(by_student, how)(seats[name].to_numpy()[own]) for name, how in hows.items()}
+    found[NEVER_SEEN] = np.where(found["tracked"] > 0, found["last_active"] == ALWAYS, np.nan)
+    rows = np.column_stack([found[name] for name in (*ACTIVITY, *COURSEWORK)]).astype(np.float32)
+    rows[np.isin(distinct, without_account(seats)), : len(ACTIVITY)] = np.nan
+    return rows[places]
 
 
-def without_account(seats: pd.DataFrame) -> pd.Index:
+def without_account(seats: pd.DataFrame) -> np.ndarray:
     """The students who hand work in and yet have no activity: the feed must be missing them."""
-    most = seats.groupby("student")[["last_active", "handed_in"]].max()
-    return most.index[(most["last_active"] == ALWAYS) & (most["handed_in"] > 0)]
+    students, last_active, handed_in = (
+        seats[name].to_numpy() for name in ("student", "last_active", "handed_in")
+    )
+    return np.setdiff1d(students[handed_in > 0], students[last_active > ALWAYS])
 
 
 def past_rows(records: Records, term: int, students: np.ndarray, days: np.ndarray) -> np.ndarray:
@@ -109,7 +116,7 @@ def of_term(records: Records, term: int) -> np.ndarray:
         rows, days = np.empty((*seen_on.shape, WIDTH), np.float32), np.unique(seen_on).tolist()
         for day, seats in zip(days, seats_on(records, days), strict=True):
             who, which = np.nonzero(seen_on == day)
-            rows[who, which] = sum_up(seats, students[who]).to_numpy()
+            rows[who, which] = sum_up(seats, students[who])
         feeds.built[term] = rows
     return (feeds.stored | feeds.built)[term]
 

@@ -34,7 +34,7 @@ def test_init_shows_its_forms(samples, arguments):
 def test_init_prints_what_it_guessed_and_what_to_do_next(samples):
     arguments = ["--id", "student_id", "--outcome", "bursary", "--at-risk", "no", "--protected", "region"]
     output = " ".join(samples.ok("init", "students.csv", *arguments, "--config", "new one.toml").split())
-    assert "region category demographic entry protected" in output
+    assert "region protected category demographic entry" in output
     assert "ssn identifies a person" in output
     assert "scorer load students students.csv --config 'new one.toml'" in output
     assert "4 added" in samples.ok("load", "students", "students.csv", "--config", "new one.toml")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from scorer.demo.college import simulate_college
+from scorer.disclosure import rounded
 from scorer.reports.label_counts import describe_returns, labels_table
 from scorer.targets import open_target
 
@@ -41,16 +42,16 @@ def test_the_card_is_whole_self_contained_and_agrees_with_the_run(published_coll
     text = words(page)
     for part in (
         "Simulated data",
-        "neither enrolled nor graduated 2 required terms on",
+        "neither enrolled nor graduated in the term that starts in",
         "not for admissions, dismissal or withdrawing aid",
-        "the student has enrolled again since",
+        "they have enrolled again since",
         "out of fold",
         "Contact first",
-        "sex & ethnicity",
+        "By sex and ethnicity",
         "Limits",
     ):
         assert part in text
-    for absent in ("optimistic", "Protected columns are inputs", "have changed", "S000"):
+    for absent in ("optimistic", "Protected characteristics are inputs", "have changed", "S000"):
         assert absent not in text
     assert {address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
     [(metrics,)] = published_college.query("SELECT metrics FROM scorer.model_versions")
@@ -82,10 +83,10 @@ def test_a_recorded_targets_card_warns_and_shows_no_small_group(cli):
     page = card(cli)
     text = words(page)
     assert "These figures are optimistic" in text
-    assert "Protected columns are inputs to this model: origin" in text
-    assert "Kept out, as they give the outcome away: resit" in text
-    assert f"Trained on: pass or merit {np.isin(result, ['pass', 'merit']).sum()}" in text
-    assert "a list of the top 20%" in text
+    assert "Protected characteristics are inputs to this model: origin" in text
+    assert "Kept out, as they would give the outcome away or cannot be known in time: resit" in text
+    assert f"Trained on: pass or merit {rounded(np.isin(result, ['pass', 'merit']).sum())}" in text
+    assert "the top 20%" in text
     assert "Atlantis" not in text
     assert "<b>north</b>" in text
     assert not re.search("<[bi]>", page)
@@ -123,25 +124,28 @@ def test_every_enrolment_is_accounted_for_once():
     college = simulate_college(2_000)
     records = college.records()
     records.outcomes["kind"] = records.outcomes["kind"].replace("excluded", "transfer")
-    counts = {name: int(n.replace(",", "")) for name, n in counts_of(college, records, 900).items()}
-    assert counts.pop("All") == sum(counts.values()) == len(records.enrolments)
+    counts = counts_of(college, records, 900)
+    assert counts.pop("Left out: any other reason") == "fewer than 10"
+    counts = {name: int(n.replace(",", "")) for name, n in counts.items()}
+    assert counts.pop("All") == rounded(len(records.enrolments))
+    assert sum(counts.values()) == pytest.approx(len(records.enrolments), abs=2 * len(counts))
     enrolled = records.enrolments_per_term
-    assert counts["Left out: in an optional term, such as a summer"] == enrolled[2::3].sum()
-    assert counts["Left out: the term has not reached this checkpoint"] == enrolled[18]
-    assert (
-        counts["Left out: had graduated or left by this checkpoint"] == (records.outcomes["term"] < 18).sum()
-    )
-    assert all(n > 0 for name, n in counts.items() if "withheld" in name or "sample" in name)
+    for why, expected in {
+        "in an optional term, such as a summer": enrolled[2::3].sum(),
+        "the term has not reached this stage": enrolled[18],
+        "had left, or could not be scored, at this stage": (records.outcomes["term"] < 18).sum(),
+    }.items():
+        assert counts[f"Left out: {why}"] == rounded(expected)
+    assert sum("withheld" in name or "sample" in name for name in counts) == 2
 
 
 def test_a_small_exclusion_cannot_be_worked_out_from_the_total(college):
     records = college.records()
-    records.outcomes.loc[records.outcomes.query("kind == 'award' and term == 10").index[:2], "kind"] = (
-        "excluded"
-    )
+    awards = records.outcomes.query("kind == 'award' and term == 10").index
+    records.outcomes.loc[awards[:2], "kind"] = "excluded"
     counts = counts_of(college, records)
-    assert counts["Left out: excluded (death or service)"] == "under 10 students"
-    assert re.fullmatch(r"about \d,\d00", counts["All"])
+    assert "Left out: excluded (death or service)" not in counts
+    assert re.fullmatch(r"\d,\d\d[05]", counts["All"])
 
 
 def test_dropouts_who_came_back_are_counted(college):
@@ -154,4 +158,7 @@ def test_dropouts_who_came_back_are_counted(college):
         any(later > term + 3 for later in terms_of[student])
         for student, term in zip(dropouts.students, dropouts.terms, strict=True)
     )
-    assert describe_returns(examples, target).startswith(f"In {back} of the {len(dropouts)} examples")
+    assert describe_returns(examples, target) == (
+        f"Of about {rounded(len(dropouts))} times that a student was counted as having left, they have "
+        f"enrolled again since in {rounded(back) / rounded(len(dropouts)):.0%}."
+    )

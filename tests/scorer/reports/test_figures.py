@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from scorer.config.settings import ListSettings
+from scorer.disclosure import share
 from scorer.reports.figures import evaluate, past_capacity, tabulate
 from scorer.targets import open_target
 from scorer.targets.examples import TRANSFERRED
@@ -27,8 +28,8 @@ def test_each_terms_list_is_cut_before_the_unlabelled_are_left_out(college):
     listed = np.concatenate([np.flatnonzero(examples.terms == term)[:150] for term in (6, 7)])
     labels = examples.labels[listed]
     figures = evaluate(tables).models["model"]
-    assert figures.precision.value == pytest.approx((labels == 0).sum() / (labels >= 0).sum())
-    assert figures.recall.value == pytest.approx((labels == 0).sum() / (examples.labels == 0).sum())
+    assert figures.precision.value == share((labels == 0).sum(), (labels >= 0).sum())
+    assert figures.recall.value == share((labels == 0).sum(), (examples.labels == 0).sum())
 
 
 def test_places_for_each_adviser_are_not_taken_for_the_whole_list(college):
@@ -37,7 +38,7 @@ def test_places_for_each_adviser_are_not_taken_for_the_whole_list(college):
 
 
 def test_small_bands_are_merged_and_a_small_list_has_no_figures(college):
-    _, tables = judged(college, most=80)
+    _, tables = judged(college, most=160)
     evaluation = evaluate(tables)
     assert [band.name for band in evaluation.bands] == [
         "Contact first + Contact soon + Keep in view",

@@ -86,16 +86,16 @@ def test_in_term_needs_dated_records_in_this_term_and_in_one_with_labels():
 
 
 def test_who_is_current_follows_the_day():
-    college = taught()
+    college = taught(100)
     courses = college.courses[college.courses["term_code"] == "T4"]
-    for day in (START + timedelta(5), DAY):
+    for day in (START + timedelta(5), START + timedelta(55)):
         target, now = opened(college, day), pd.Timestamp(day)
         held = courses[(courses["added_on"] < now) & ~(courses["dropped_on"] < now)]
         assert set(target.current["in_term"].student_ids) == set(held["student_id"])
     gone = set(courses["student_id"]) - set(held["student_id"])
     assert gone
     assert set(target.not_scored[DROPPED_EVERYTHING]) == gone
-    assert gone.isdisjoint(opened(college, **PERSISTENCE).current["in_term"].student_ids)
+    assert gone.isdisjoint(opened(college, day, **PERSISTENCE).current["in_term"].student_ids)
 
 
 def test_a_student_with_courses_in_two_terms_is_one_example_and_waits_for_both_results():
@@ -196,7 +196,7 @@ def test_a_reason_names_the_course_and_the_days():
 
 @pytest.mark.parametrize("stopped", [False, True])
 def test_work_that_falls_due_while_the_feed_is_stopped_is_not_missed(stopped):
-    college, day = taught(), START + timedelta(33)
+    college, day = taught(100), START + timedelta(33)
     work = college.coursework[college.coursework["term_code"] == "T4"]
     if stopped:
         college = replace(college, coursework=college.known_before(START + timedelta(29)).coursework)

@@ -84,7 +84,9 @@ def test_a_long_gap_in_awards_does_not_become_the_usual():
 )
 def test_awards_in_odd_terms_a_new_college_and_a_bad_year_cost_no_label(shape):
     college = simulate(**shape)
-    assert not [day for day in college.days() if open_target(college.records, college.config, day).withheld]
+    # Until its first awards are booked, a college cannot show how late it books them.
+    days = college.days()[4:]
+    assert not [day for day in days if open_target(college.records, college.config, day).withheld]
 
 
 @pytest.mark.parametrize("opened", [False, True])
@@ -161,7 +163,8 @@ def test_midfield_j_loses_the_labels_that_touch_its_missing_awards(data_dir):
     assert set(codes[codes.between("20041", "20073")]) <= target.withheld
     assert min(target.withheld) == "20041"
     # A year on from 20031 is 20041.
-    assert codes[target.examples("term_end").labelled().terms.max()] == "20023"
+    labelled = codes[np.unique(target.examples("term_end").labelled().terms)]
+    assert labelled[labelled < "20081"].max() == "20023"
 
 
 def test_midfield_b_loses_no_labels_and_its_missing_entrants_are_a_note(data_dir):

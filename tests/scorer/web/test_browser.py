@@ -93,7 +93,7 @@ def test_a_student_is_worked_from_what_is_due_to_a_follow_up(page):
         re.compile("Never shown|odds|branch|term_end|hall_code", re.IGNORECASE)
     )
     page.get_by_label("Outcome").select_option("Left a message")
-    page.get_by_label("Follow up on").fill(page.get_by_label("Day").input_value())
+    page.get_by_label("Follow up on").fill(page.get_by_label("Day", exact=True).input_value())
     page.get_by_label("Note").fill("Olá <b>, rang twice")
     page.get_by_role("button", name="Log contact").dblclick()
     expect(page.locator(".log p")).to_have_text(["Olá <b>, rang twice"])
@@ -112,15 +112,15 @@ def test_a_student_is_worked_from_what_is_due_to_a_follow_up(page):
 
 def test_enter_logs_nothing_and_a_snooze_keeps_the_note(page, site):
     write(page, 3, "Half a thought")
-    page.get_by_label("Day").press("Enter")
-    page.get_by_label("Day").fill("1926-01-05")
+    page.get_by_label("Day", exact=True).press("Enter")
+    page.get_by_label("Day", exact=True).fill("1926-01-05")
     press(page, "Log contact")
     page.get_by_label("Reason").fill("On placement")
     press(page, "Snooze")
     expect(page.get_by_role("button", name="End the snooze")).to_be_visible()
     expect(page.get_by_label("Note")).to_have_value("Half a thought")
     assert notes(site, 3) == []
-    page.get_by_label("Day").fill(str(date.today()))
+    page.get_by_label("Day", exact=True).fill(str(date.today()))
     page.get_by_label("Reason").fill("Back early")
     press(page, "Log contact")
     expect(page.get_by_text("The contact is logged")).to_be_visible()

@@ -69,7 +69,8 @@ def test_users_text_stays_text(office):
     markup = '"><b>=1+1</b>'
     office.query("UPDATE scorer.students SET name = %s", [markup])
     office.query("UPDATE scorer.predictions SET programme = %s", [markup])
-    office.query("UPDATE scorer.band_cells SET programme = %s", [markup])
+    for table in ("band_cells", "programme_cells"):
+        office.query(f"UPDATE scorer.{table} SET programme = %s WHERE programme = 'Programme 1'", [markup])
     office.query("UPDATE scorer.reasons SET wordings = ARRAY[%s, '']", [markup])
     office.query("INSERT INTO scorer.students (student_id) VALUES ('../a/b?c#d')")
     visitor = office.browser("registrar")
@@ -203,8 +204,8 @@ def test_pages_before_the_first_run(open_office, database_url):
 
 def test_model_health_shows_what_is_wrong(office):
     office.query("""
-        INSERT INTO scorer.alerts (run_id, kind, subject, message)
-        VALUES (9, 'drift', 'fees', 'Long since mended'), (10, 'drift', 'fees', 'The column fees is empty');
+        INSERT INTO scorer.alerts (run_id, since_run, kind, subject, message)
+        VALUES (9, 9, 'drift', 'fees', 'Long since mended'), (10, 9, 'drift', 'fees', 'Column fees is empty');
         INSERT INTO scorer.drift (run_id, checkpoint, kind, subject, metric, value, status, compared_with)
         VALUES (10, 'term_end', 'column', 'fees', 'missing_share', 0.97, 'alert', 'past'),
             (10, 'term_end', 'column', 'age', 'shift', NULL, 'insufficient_data', 'past');
@@ -217,11 +218,11 @@ def test_model_health_shows_what_is_wrong(office):
             time_zone, further_study)
         VALUES (current_date, false, 'failed', now(), 'No enrolments', '{}', '0', 'UTC', false)
     """)
-    page = office.browser("bi").get("/health").text
+    page = office.browser("registrar").get("/health").text
     for shown in (
         "fees is empty",
-        "0.97",
-        "Too little data",
+        "97%",
+        "Too few",
         "52% to 70%",
         "43%",
         "No enrolments",

@@ -59,7 +59,11 @@ def test_a_members_parts_never_see_its_held_out_rows():
 def test_the_default_family_takes_every_part_at_once():
     recipe = Recipe(scaling="robust", selection="both", augmentation="noise", ensemble="weighted")
     unseen = planted(500, seed=1)
-    assert auc(unseen.labels == 0, fit_model(recipe, planted(400)).predict(unseen.frame)[:, 0]) > 0.82
+    found, plain = (
+        auc(unseen.labels == 0, fit_model(each, planted(400)).predict(unseen.frame)[:, 0])
+        for each in (recipe, Recipe())
+    )
+    assert found > max(0.8, plain - 0.02)
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_mistakes_are_refused_with_the_way_to_mend_them(cli, load_students, comm
     assert "scorer load students" in refusal()
     load_students(30)
     assert "at least 50 students" in refusal()
-    assert "Choose from: entry" in refusal("--checkpoint", "later")
+    assert "Choose entry" in refusal("--checkpoint", "later")
     assert "no folder absent" in refusal("--output", "absent/report.html")
     assert "must end in .html" in refusal("--output", "students.csv")
     assert not list(cli.folder.glob("*.html"))

@@ -1,9 +1,9 @@
-"""Contacts' outcomes, follow-ups and striking out; unbroken stays on the list; names for searching."""
+"""People with a role; their contacts' outcomes and follow-ups; stays on the list; names for searching."""
 
 from alembic import op
 
-revision = "0006"
-down_revision = "0005"
+revision = "0005"
+down_revision = "0004"
 
 AUTHOR = "CASE WHEN pg_has_role(SESSION_USER, CURRENT_USER, 'USAGE') THEN SESSION_USER ELSE CURRENT_USER END"
 
@@ -63,7 +63,16 @@ ALTER TABLE scorer.students ADD plain_name text COLLATE "C" GENERATED ALWAYS AS 
 ) STORED
 """
 
+PEOPLE = """
+CREATE TABLE scorer.people (login text PRIMARY KEY, email text, mailed_at timestamptz);
+INSERT INTO scorer.people (login)
+SELECT rolname FROM pg_roles, pg_namespace
+WHERE nspname = 'student_risk' AND rolcanlogin AND NOT rolsuper AND pg_roles.oid <> nspowner
+    AND has_schema_privilege(pg_roles.oid, pg_namespace.oid, 'USAGE')
+"""
+
 UNDO = """
+DROP TABLE scorer.people;
 DROP FUNCTION scorer.refuse_edit;
 DROP TABLE scorer.visits, scorer.strikes;
 ALTER TABLE scorer.students DROP plain_name;
@@ -80,6 +89,7 @@ ALTER TABLE scorer.outreach
 def upgrade() -> None:
     op.execute(CONTACTS)
     op.execute(NAMES)
+    op.execute(PEOPLE)
 
 
 def downgrade() -> None:

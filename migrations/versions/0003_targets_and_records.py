@@ -1,4 +1,4 @@
-"""Several targets, the settings that views need as columns, and records dated within a term."""
+"""Several targets, the settings that views need as columns, records dated within a term, and merged ids."""
 
 import json
 
@@ -129,6 +129,30 @@ CREATE TABLE scorer.class_weeks (
 );
 """
 
+IDENTITIES = """
+ALTER TABLE scorer.erasures ADD any_case_hash bytea, ADD any_zeros_hash bytea;
+
+CREATE TABLE scorer.merged_ids (
+    old_id text COLLATE "C" PRIMARY KEY,
+    student_id text COLLATE "C" NOT NULL REFERENCES scorer.students ON DELETE CASCADE,
+    merged_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON scorer.merged_ids (student_id);
+
+CREATE TABLE scorer.likely_duplicates (
+    student_id text COLLATE "C" PRIMARY KEY REFERENCES scorer.students ON DELETE CASCADE,
+    person bigint NOT NULL
+);
+
+CREATE TABLE scorer.load_digests (
+    kind text NOT NULL,
+    term_code text COLLATE "C" NOT NULL,
+    loaded text NOT NULL,
+    stored text NOT NULL,
+    PRIMARY KEY (kind, term_code)
+)
+"""
+
 
 def upgrade() -> None:
     for table in OF_A_TARGET:
@@ -138,6 +162,7 @@ def upgrade() -> None:
     op.execute(TARGETS)
     describe_past_runs()
     op.execute(DATED_RECORDS)
+    op.execute(IDENTITIES)
 
 
 def describe_past_runs() -> None:
@@ -161,6 +186,8 @@ def describe_past_runs() -> None:
 def downgrade() -> None:
     op.execute(
         """
+        DROP TABLE scorer.merged_ids, scorer.likely_duplicates, scorer.load_digests;
+        ALTER TABLE scorer.erasures DROP any_case_hash, DROP any_zeros_hash;
         DROP FUNCTION scorer.forget_snapshots CASCADE;
         DROP TABLE scorer.activity, scorer.coursework, scorer.snapshots, scorer.course_progress,
             scorer.missed_work, scorer.class_weeks, scorer.actions;
