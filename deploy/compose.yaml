@@ -50,6 +50,8 @@ services:
     environment:
       <<: *owner
       SCORER_WEBHOOK_URL: ${SCORER_WEBHOOK_URL:-}
+      SCORER_NOTIFY_URLS: ${SCORER_NOTIFY_URLS:-}
+      SCORER_SMTP_URL: ${SCORER_SMTP_URL:-}
     volumes: ["${SCORER_SITE:-./site}:/site:ro"]
     depends_on:
       migrate: {condition: service_completed_successfully}
@@ -65,8 +67,14 @@ services:
     command: [serve, --host, 0.0.0.0]
     environment:
       # People sign in with their own logins, so this service is not given the owner's password.
-      SCORER_DATABASE_URL: postgresql://postgres/scorer
+      SCORER_DATABASE_URL: ${SCORER_WEB_DATABASE_URL:-postgresql://postgres/scorer}
       SCORER_PUBLIC_URL: ${SCORER_PUBLIC_URL:-}
+      SCORER_OIDC_ISSUER: ${SCORER_OIDC_ISSUER:-}
+      SCORER_OIDC_CLIENT_ID: ${SCORER_OIDC_CLIENT_ID:-}
+      SCORER_OIDC_CLIENT_SECRET: ${SCORER_OIDC_CLIENT_SECRET:-}
+      SCORER_OIDC_CLAIM: ${SCORER_OIDC_CLAIM:-}
+      SCORER_STATE: /home/scorer/state
+    volumes: ["sign-ins:/home/scorer"]
     ports: ["127.0.0.1:8050:8050"]
     depends_on:
       migrate: {condition: service_completed_successfully}
@@ -76,3 +84,4 @@ services:
 
 volumes:
   data:
+  sign-ins:

@@ -1,10 +1,13 @@
 """Registers every module of tests/fixtures as a plugin."""
 
+import gc
 import os
 from pathlib import Path
 
 # The tests already run on every core. Idle threads of the numerical libraries would spin on them.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# As in the command: searching the libraries' objects for garbage is slow.
+gc.set_threshold(50_000)
 
 pytest_plugins = [
     f"tests.fixtures.{path.stem}" for path in sorted(Path(__file__).with_name("fixtures").glob("[!_]*.py"))

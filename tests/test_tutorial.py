@@ -103,3 +103,23 @@ def test_the_warehouse_sketches_load_tables_of_the_shape_they_assume(cli, connec
     assert "outcomes: 1 added" in cli.ok("load", "sources")
     stored = connection.execute("SELECT student_id, attributes -> 'gpa' FROM scorer.enrolments")
     assert stored.fetchall() == [("007", 3)]
+
+
+def test_the_notebook_example_runs(cli, monkeypatch):
+    marks = np.random.default_rng(0).normal(50, 10, 200).round()
+    status = np.where(marks + np.arange(200) % 25 < 58, "Left", "Stayed")
+    cohort = pd.DataFrame({"Student no": range(200), "Entry score": marks, "Status": status})
+    monkeypatch.chdir(cli.folder)
+    monkeypatch.setenv("SCORER_DATABASE_URL", cli.url)
+    names = {"cohort": cohort.assign(Status=cohort["Status"][50:])}
+    exec(blocks("python.md", "In a notebook")[0][1], names)
+    assert len(names["listed"]) == 5
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in (*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            assert (target := page.parent / file if file else page).exists(), (page.name, file)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+            slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in slugs, (page.name, file, anchor)

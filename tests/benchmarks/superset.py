@@ -2,7 +2,8 @@
 
 python -m tests.benchmarks.superset VENV
 
-VENV holds Superset (see docs/access.md). This file runs a second time under its Python, to drive it.
+VENV holds apache-superset==6.1.0, psycopg2-binary, rich, cachetools and flask-caching==2.3.1.
+This file runs a second time under its Python, to drive it.
 """
 
 import json

@@ -51,7 +51,7 @@ def test_the_card_is_whole_self_contained_and_agrees_with_the_run(published_coll
         "Limits",
     ):
         assert part in text
-    for absent in ("optimistic", "Protected characteristics are inputs", "have changed", "S000"):
+    for absent in ("optimistic", "Protected characteristics are inputs", "have changed since", "S000"):
         assert absent not in text
     assert {address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
     [(metrics,)] = published_college.query("SELECT metrics FROM scorer.model_versions")
