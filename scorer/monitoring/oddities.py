@@ -314,6 +314,8 @@ def _odd_shares(now: np.ndarray, usual: np.ndarray, years: list[np.ndarray]) -> 
     span = [typical, *(np.where(size >= 10, each, typical) for each, size in map(shares, years))]
     outside = far_above(share, n, np.max(span, axis=0), usual_n, ODDS)
     outside |= far_above(np.min(span, axis=0), usual_n, share, n, ODDS)
+    # The last cell is the blank. A column that is filled in more often than before has not broken.
+    outside[:, -1] &= share[:, -1] > typical[:, -1]
     return (share - typical) * outside * (usual_n >= SMALLEST_BASE)
 
 

@@ -17,6 +17,8 @@ USUAL_TERMS = 5
 MOST_SENIOR = 24
 # A first term with this many times the next year's intake also holds students who entered before the records.
 CROWDED = 1.5
+# So does one in which this much more of the students finish within a year.
+SOONER = 0.08
 # Students have vanished in place of this share of those who usually come back, or usually graduate...
 MISSING_RETURNERS, MISSING_AWARDS = 0.15, 0.3
 # ...and they are this share of the term, in this many standard errors.
@@ -42,8 +44,23 @@ def begins_midway(records: Records) -> bool:
     """Whether the records begin at a college that already had students."""
     loaded = np.flatnonzero(records.terms["required"].to_numpy() & (records.enrolments_per_term > 0))
     later = in_season(records, loaded[0])[1:4] if len(loaded) else loaded
-    first = records.enrolments_per_term[loaded[:1]].sum()
-    return bool(len(later) and first > CROWDED * entrants_per_term(records)[later].max())
+    if not len(later):
+        return False
+    entrants = entrants_per_term(records)
+    if entrants[loaded[0]] > CROWDED * entrants[later].max():
+        return True
+    # A growing college's first term is not crowded. But some of its students finish too soon to be new.
+    students, terms = (records.enrolments[name].to_numpy() for name in ("student", "term"))
+    awards = records.outcomes[
+        (records.outcomes["kind"] == "award") & records.outcomes["student"].isin(students)
+    ]
+    entered, starts = (
+        terms[np.searchsorted(students, awards["student"])],
+        day_numbers(records.terms["starts_on"]),
+    )
+    soon = np.bincount(entered[starts[awards["term"]] - starts[entered] < YEAR_DAYS], minlength=len(starts))
+    first, following = (soon[term] / max(1, entrants[term]) for term in (loaded[0], later[0]))
+    return bool(first > following + SOONER)
 
 
 def seniority(records: Records) -> np.ndarray:
@@ -183,6 +200,8 @@ class Flows:
             if large and min(-z[fate], z[VANISHED]) >= LEAST_Z - 1 and max(-z[fate], z[VANISHED]) >= LEAST_Z:
                 return fate, Shortfall(found[fate], expected[fate])
         few = found[AWARD] * looseness < FEW_AWARDS * expected[AWARD] and -z[AWARD] >= LEAST_Z
+        # A short history can misjudge seniority, so the plain share must have fallen too.
+        few &= counts[:, AWARD].sum() / counts.sum() < usual[:, AWARD].sum() / usual.sum() / 2
         if few and expected[AWARD] - found[AWARD] >= looseness * MATERIAL * n:
             return AWARD, Shortfall(found[AWARD], expected[AWARD])
         return BACK, None

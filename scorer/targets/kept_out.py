@@ -58,7 +58,7 @@ def unlike_current_students(target: Target, checkpoint: str) -> tuple[Examples, 
     for name in config.inputs(checkpoint) if len(past) and len(now) else ():
         if config.columns[name].insist or config.columns[name].kind == "text":
             continue
-        column = _Column(name, past, now, waiting)
+        column = _Column(name, _could_have(past, name), _could_have(now, name), waiting)
         if past.terms is None and (cohorts := column.open_cohorts()).any():
             labelled = labelled.take(~cohorts[column.cells.of(as_numbers(labelled.values(name)))])
             message = (
@@ -70,6 +70,14 @@ def unlike_current_students(target: Target, checkpoint: str) -> tuple[Examples, 
             message = f"Column {name!r} {WRITTEN_LATE}, so it is kept out of the model."
             findings.append(Finding("kept_out", name, message, "act", ADVICE))
     return labelled, findings
+
+
+def _could_have(examples: Examples, name: str) -> Examples:
+    """A new student has no earlier term's value, and those blanks would hide the ones that matter."""
+    history = examples.history
+    if not history.is_per_term(name) or history.first_step(name) == 0 or len(history.steps) < 2:
+        return examples
+    return examples.take(history.steps[1].examples)
 
 
 def _waiting(target: Target, everybody: Examples) -> Examples:
@@ -121,7 +129,7 @@ class _Column:
             kinds = [~self.stayed]
             # Had the current students had such values in earlier terms, tonight's would be the broken ones.
             own = self._count(self.stayed)
-            matters = own[lacking].sum() <= before[lacking].sum() * own.sum() / (2 * PAST_ONLY)
+            matters = own[lacking].sum() <= before[lacking].sum() * own.sum() / PAST_ONLY
         usual = np.max([self._count(kind) / max(1, kind.sum()) for kind in kinds], axis=0)
         ordinary = now[now > 5 * usual].sum() < 0.5
         return bool(matters and ordinary and abs(moved[lacking].sum()) >= LEAST_MOVED)
