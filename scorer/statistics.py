@@ -5,7 +5,9 @@ from functools import lru_cache
 from math import hypot, sqrt
 
 import numpy as np
-from scipy import stats
+
+# SciPy loads `stats`, which takes half a second, only when it is first used.
+import scipy
 
 Z_95 = 1.959963984540054
 # Below this expected count, a chi-square test's p-value cannot be trusted.
@@ -41,13 +43,15 @@ def wilson(share: float, n: float) -> Estimate:
 @lru_cache(maxsize=4096)
 def _wilson_ends(hits: int, students: int) -> tuple[float, float]:
     # With the observed share as the hypothesis, SciPy spends nothing on a p-value.
-    low, high = stats.binomtest(hits, students, hits / students).proportion_ci(method="wilson")
+    low, high = scipy.stats.binomtest(hits, students, hits / students).proportion_ci(method="wilson")
     return float(low), float(high)
 
 
 def fisher_greater(hits: int, n: int, other_hits: int, other_n: int) -> float:
     """The one-sided p-value of Fisher's exact test that the first share is the greater."""
-    return float(stats.fisher_exact([[hits, n - hits], [other_hits, other_n - other_hits]], "greater").pvalue)
+    return float(
+        scipy.stats.fisher_exact([[hits, n - hits], [other_hits, other_n - other_hits]], "greater").pvalue
+    )
 
 
 def compare_counts(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
@@ -61,7 +65,7 @@ def compare_counts(first: np.ndarray, second: np.ndarray) -> tuple[float, float]
     if freedom < 1:
         return 0.0, 1.0
     sizes = counts.sum(axis=1, keepdims=True)
-    p_value = float(stats.chi2_contingency(counts, correction=False).pvalue)
+    p_value = float(scipy.stats.chi2_contingency(counts, correction=False).pvalue)
     return sqrt(max(0.0, angle(*counts / sizes) ** 2 - freedom * (1 / sizes).sum())), p_value
 
 

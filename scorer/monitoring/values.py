@@ -35,7 +35,7 @@ def moves_risk(change: float) -> str:
 def contrast(now: np.ndarray, before: np.ndarray, column: pd.Series, settings: Column) -> str:
     """The plainest difference, to follow "is": such as "0 for 95% of students, against 3% before"."""
     ordered = settings.kind == "number"
-    cells = Cells(before, now, ordered)
+    cells = Cells(before, now, ordered, near=0)
     counts, usual = cells.counts(now), cells.counts(before)
     gaps = counts / max(1, len(now)) - usual / max(1, len(before))
     # A value is named only where enough students have it, now or before, and one that has come is preferred.

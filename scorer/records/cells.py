@@ -7,6 +7,8 @@ import pandas as pd
 COMMON_NUMBER, COMMON_CATEGORY = 0.05, 0.01
 # So have tonight's commonest few, since a fault often writes one value for everybody.
 COMMONEST, LEAST_COMMON = 3, 10
+# A number counts as a single value within this share of the usual span, so that new decimals are no change.
+NEAR = 0.05
 
 
 def as_numbers(values: pd.Series) -> np.ndarray:
@@ -28,27 +30,35 @@ class Cells:
     range, which holds those that are rare or new.
     """
 
-    def __init__(self, usual: np.ndarray, tonight: np.ndarray, ordered: bool) -> None:
+    def __init__(self, usual: np.ndarray, tonight: np.ndarray, ordered: bool, near: float = NEAR) -> None:
         known = usual[~np.isnan(usual)]
         values, counts = np.unique(known, return_counts=True)
         common = values[counts >= (COMMON_NUMBER if ordered else COMMON_CATEGORY) * len(known)]
         values, counts = np.unique(tonight[~np.isnan(tonight)], return_counts=True)
         most = np.argsort(-counts, kind="stable")[:COMMONEST]
-        self.edges = np.empty(0)
+        self.edges, self.reach = np.empty(0), 0.0
         if ordered and len(known):
             self.edges = np.unique(np.quantile(known, np.linspace(0, 1, 11), method="nearest"))
+            self.reach = near * np.ptp(np.quantile(known, [0.05, 0.95]))
+        self.points = np.unique([*common, *self.edges[:1], *self.edges[-1:]])
         commonest = values[most[counts[most] >= LEAST_COMMON]]
-        self.points = np.unique([*common, *commonest, *self.edges[:1], *self.edges[-1:]])
+        self.points = np.union1d(self.points, commonest[self._point(commonest) < 0])
         self.first_point = len(self.edges) + 1
         self.blank = self.first_point + len(self.points)
         self.count = self.blank + 1
 
     def of(self, values: np.ndarray) -> np.ndarray:
         """Each value's cell."""
-        point = np.searchsorted(self.points, values)
-        single = np.append(self.points, np.nan)[point] == values
-        cells = np.where(single, self.first_point + point, np.searchsorted(self.edges, values))
+        point = self._point(values)
+        cells = np.where(point >= 0, self.first_point + point, np.searchsorted(self.edges, values))
         return np.where(np.isnan(values), self.blank, cells)
+
+    def _point(self, values: np.ndarray) -> np.ndarray:
+        """The position of the nearest single value, or -1 where none is within reach."""
+        if not len(self.points):
+            return np.full(len(values), -1)
+        nearest = np.searchsorted((self.points[1:] + self.points[:-1]) / 2, values)
+        return np.where(np.abs(self.points[nearest] - values) <= self.reach, nearest, -1)
 
     def counts(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """How many of the values are in each cell."""

@@ -91,4 +91,5 @@ def write_list(run: Run, listed: pd.DataFrame) -> None:
     copy_in(connection, sql.Identifier("tonight"), pa.Table.from_pandas(listed, preserve_index=False))
     connection.execute("ANALYZE tonight")
     connection.execute(query("lists.take_off"), runs)
+    connection.execute(query("lists.carry_on"))
     connection.execute(query("lists.put_on"), runs)

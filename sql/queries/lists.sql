@@ -23,7 +23,7 @@ INSERT INTO scorer.actions (feature, action) SELECT * FROM unnest(%s::text[], %s
 INSERT INTO scorer.bands (run_id, position, band, lowest_risk) VALUES (%s, %s, %s, %s);
 
 -- name: stage
-CREATE TEMPORARY TABLE tonight (student_id text, rank int, group_rank int) ON COMMIT DROP;
+CREATE TEMPORARY TABLE tonight (student_id text, rank int, group_rank int, since date) ON COMMIT DROP;
 
 -- name: take_off
 UPDATE scorer.listings AS listing
@@ -38,21 +38,24 @@ SET last_run = %(previous_run)s, left_because = coalesce(
 )
 WHERE last_run IS NULL AND NOT EXISTS (SELECT FROM tonight WHERE student_id = listing.student_id);
 
+-- name: carry_on
+-- A stay goes on from an addition by staff, and from one that release 0.1.0 closed for a snooze.
+UPDATE tonight SET since = earlier.since
+FROM (
+    SELECT student_id, min(since) AS since FROM (
+        SELECT student_id, since FROM scorer.additions
+        UNION ALL
+        SELECT student_id, since FROM scorer.stays
+        WHERE left_because = 'snoozed' AND student_id IN (SELECT student_id FROM scorer.standing_overrides)
+            AND last_run = (SELECT max(last_run) FROM scorer.listings WHERE student_id = stays.student_id)
+    ) AS stays GROUP BY student_id
+) AS earlier
+WHERE tonight.student_id = earlier.student_id;
+
 -- name: put_on
 MERGE INTO scorer.listings AS listing USING tonight
 ON listing.student_id = tonight.student_id AND listing.last_run IS NULL
 WHEN MATCHED AND (listing.rank, listing.group_rank) <> (tonight.rank, tonight.group_rank)
     THEN UPDATE SET rank = tonight.rank, group_rank = tonight.group_rank
 WHEN NOT MATCHED THEN INSERT (student_id, rank, group_rank, first_run, since)
-    VALUES (
-        tonight.student_id, tonight.rank, tonight.group_rank, %(run)s,
-        -- A stay goes on from an addition by staff, and from one that release 0.1.0 closed for a snooze.
-        least(
-            (SELECT since FROM scorer.additions WHERE student_id = tonight.student_id),
-            (
-                SELECT since FROM scorer.stays WHERE student_id = tonight.student_id AND left_because = 'snoozed'
-                    AND last_run = (SELECT max(last_run) FROM scorer.listings WHERE student_id = tonight.student_id)
-                    AND student_id IN (SELECT student_id FROM scorer.standing_overrides)
-            )
-        )
-    );
+    VALUES (tonight.student_id, tonight.rank, tonight.group_rank, %(run)s, tonight.since);

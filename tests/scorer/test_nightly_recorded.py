@@ -89,3 +89,10 @@ def test_a_data_frame_in_python_gives_the_scores_of_the_command(cli, students, n
         for each in (service, scorer.Service(cli.url))
     )
     pd.testing.assert_series_equal(ours, theirs, check_exact=True)
+
+
+def test_new_decimals_on_current_students_marks_are_no_fault(night, students, connection):
+    students["score"] = (10 + 3 * students["score"]).round().where(students["score"] > -0.8, 0)
+    students.loc[600:, "score"] += np.random.default_rng(0).uniform(0.1, 0.5, 100)
+    assert night(students).exit_code == 0
+    assert connection.execute("SELECT message FROM student_risk.findings").fetchall() == []

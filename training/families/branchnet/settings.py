@@ -6,8 +6,8 @@ import numpy as np
 
 # A setting is given at these numbers of cases, and runs geometrically between them.
 SIZES = (400, 3_500, 30_000, 150_000)
-# The teacher's share of each target falls to nothing between these numbers of examples.
-TEACHER_FADES = (3_500, 15_000)
+# The teacher's share of each target falls to nothing between these numbers of cases.
+TEACHER_FADES = (5_000, 25_000)
 # From this many examples, training in two groups side by side saves more than it costs.
 LARGE = 10_000
 MEMBERS = 8
@@ -58,7 +58,7 @@ def settings_for(rows: int, snapshots: float = 1.0) -> Settings:
         return float(np.exp(np.interp(np.log(rows / snapshots), np.log(SIZES), np.log(values))))
 
     teacher = TeacherSettings(
-        share=float(np.interp(np.log(rows), np.log(TEACHER_FADES), (0.9, 0))),
+        share=float(np.interp(np.log(rows / snapshots), np.log(TEACHER_FADES), (0.9, 0))),
         trees=round(scaled(50, 75, 75, 75)),
         rate=scaled(0.2, 0.12, 0.12, 0.12),
         leaves=round(scaled(6, 12, 18, 18)),
@@ -70,7 +70,7 @@ def settings_for(rows: int, snapshots: float = 1.0) -> Settings:
         hidden=8 * round(scaled(4, 3, 3, 3)),
         vector=4,
         batch=min(round(scaled(96, 256, 256, 512) * snapshots**0.5), rows // 4),
-        epochs=round(scaled(30, 24, 9, 6) / snapshots**0.5),
+        epochs=round(scaled(30, 24, 9, 4) / snapshots**0.5),
         patience=6,
         learning_rate=scaled(1.5e-2, 8e-3, 5e-3, 7e-3),
         weight_decay=scaled(0.01, 0.01, 0.2, 0.2),
