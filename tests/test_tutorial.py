@@ -119,7 +119,8 @@ def test_the_notebook_example_runs(cli, monkeypatch):
 def test_every_link_in_the_docs_leads_somewhere():
     for page in (*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            assert (target := page.parent / file if file else page).exists(), (page.name, file)
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
             slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
             assert anchor in slugs, (page.name, file, anchor)

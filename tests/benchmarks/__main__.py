@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-PARTS = ("quality", "scoring", "loading", "readers", "scale")
+PARTS = ("quality", "scoring", "loading", "activity", "readers", "scale", "direction", "deans")
 
 
 def run_part(part, folder):

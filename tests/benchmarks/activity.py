@@ -1,8 +1,10 @@
 """Time and memory of `scorer load activity`: `python -m tests.benchmarks.activity [STUDENTS]...`.
 
 It loads OULAD's clicks, and then five years of made-up daily activity for each number of students.
+On those it also times two nights, of which the second has nothing to train.
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -16,7 +18,7 @@ from tests.benchmarks.timing import time_scorer
 from tests.servers import temporary_databases
 from tests.shared_data import DATA_DIR
 
-CONFIG = '[target]\nkind = "persistence"\n\n[columns]\n'
+CONFIG = '[target]\nkind = "courses"\n\n[columns]\n'
 OULAD_TERMS = {
     "2013B": ("2013-02-01", "2013-09-30"),
     "2013J": ("2013-10-01", "2014-06-28"),
@@ -24,6 +26,8 @@ OULAD_TERMS = {
     "2014J": ("2014-10-01", "2015-06-28"),
 }
 TERM_DAYS, COURSES_EACH, SHARE_ACTIVE, WINDOW_DAYS = 150, 4, 0.4, 30
+# Late in the last term.
+NIGHTS = ("2025-06-20", "2025-06-21")
 PLAIN = csv.WriteOptions(quoting_style="none")
 
 
@@ -66,10 +70,15 @@ def write_years(folder, students):
     terms = {f"T{number}": (start, start + TERM_DAYS) for number, start in enumerate(starts)}
     numbers = np.arange(students * COURSES_EACH)
     taken = pa.table({"student_id": numbers // COURSES_EACH, "course": 100 + numbers % 400})
-    write_registry(folder, terms, pd.concat(taken.to_pandas().assign(term_code=code) for code in terms))
+    keenness = rng.uniform(0, 2 * SHARE_ACTIVE, len(taken))
+    grades = (np.where(rng.random(len(taken)) < 0.7 + keenness / 2, "P", "F") for _ in terms)
+    seats = taken.to_pandas()
+    write_registry(
+        folder, terms, pd.concat(seats.assign(term_code=code, grade=next(grades)) for code in terms)
+    )
     days, rows, writers = np.add.outer(starts, np.arange(TERM_DAYS)).ravel(), 0, {}
     for place, day in enumerate(days):
-        active = taken.filter(rng.random(len(taken)) < SHARE_ACTIVE)
+        active = taken.filter(rng.random(len(taken)) < keenness)
         columns = {"occurred_on": np.full(len(active), day), "kind": pa.repeat("page", len(active))}
         log = pa.table({**dict(zip(active.column_names, active.columns, strict=True)), **columns})
         # The first file ends a day before the second, which is what an LMS would serve a night later.
@@ -83,7 +92,7 @@ def write_years(folder, students):
     return {f"{students:,} students, {rows:,} rows": "years.csv", "a night's last 30 days": "window.csv"}
 
 
-def time_loads(databases, write):
+def time_loads(databases, write, nights=()):
     with tempfile.TemporaryDirectory() as folder:
         loads, site = write(Path(folder)), {"url": databases.new(), "folder": folder}
         for kind in ("terms", "students", "courses"):
@@ -91,13 +100,17 @@ def time_loads(databases, write):
         for name, file in loads.items():
             timing = time_scorer("load", "activity", file, **site)
             print(f"{name}: {timing.seconds:.1f} s, {timing.peak_gb:.2f} GB", flush=True)
+        for day in nights:
+            timing = time_scorer("run", "--as-of", day, **site)
+            print(f"the night of {day}: {timing.seconds:.1f} s, {timing.peak_gb:.2f} GB", flush=True)
+            print(*re.findall(r"INFO (.+: done in .+)", timing.log), sep="; ")
 
 
 def main(sizes):
     with temporary_databases() as databases:
         time_loads(databases, write_oulad)
         for students in sizes:
-            time_loads(databases, lambda folder, students=students: write_years(folder, students))
+            time_loads(databases, lambda folder, students=students: write_years(folder, students), NIGHTS)
 
 
 if __name__ == "__main__":

@@ -164,7 +164,6 @@ def speed(study):
         print(f"first night: {first.seconds:.1f} s, {first.peak_gb:.2f} GB; a later night: {night:.1f} s")
         engine = peer.engine_of(study.url)
         peer.train(engine, study.earlier, 56).save_model(Path(folder, "peer.txt"))
-        engine.dispose()
         usual = time_module(peer.__name__, study.term, study.day(56), **site).seconds
         print(f"the usual pipeline: {usual:.1f} s, or {usual / night:.1f} times scorer's")
 

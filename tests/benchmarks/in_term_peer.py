@@ -41,7 +41,7 @@ CATEGORIES = ["course", "highest_education", "imd_band", "region"]
 
 
 def engine_of(url):
-    return sa.create_engine(url.replace("postgresql://", "postgresql+psycopg://"))
+    return sa.create_engine(url.replace("postgresql://", "postgresql+psycopg://"), poolclass=sa.NullPool)
 
 
 def read(engine, term, day):

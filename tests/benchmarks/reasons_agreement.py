@@ -36,6 +36,9 @@ TOP_REASONS = """
         USING (student_id)
     ORDER BY rank
 """
+BLANK_FIRST = """
+    SELECT avg((split_part(top_reasons, ' | ', 1) LIKE '%not recorded%')::int) FROM student_risk.at_risk_list
+"""
 
 
 def shapley_places(connection, config, as_of, most):
@@ -67,13 +70,15 @@ def main():
         os.environ[URL_VARIABLE] = databases.new()
         scene = SCENES[options.data]()
         config = scene.config.with_family(options.family)
-        nightly_run(scene.url, config, scene.as_of)
+        nightly_run(scene.url, config, scene.days[-1])
         with connect(scene.url) as connection:
-            listed, places = shapley_places(connection, config, scene.as_of, options.students)
+            [(blank,)] = connection.execute(BLANK_FIRST)
+            listed, places = shapley_places(connection, config, scene.days[-1], options.students)
     print(f"{options.data}, {options.family}: {len(places)} of {listed} listed students")
     for top in (1, 3):
         count = sum(place <= top for _, place in places)
         print(f"  top reason in the top {top} of the Shapley values: {count} ({count / len(places):.1%})")
+    print(f"  lead with a blank: {blank:.1%}")
     print("  misses:", dict(Counter(reason for reason, place in places if place > 3)))
 
 

@@ -22,13 +22,14 @@ HANDING_IN = {
     "share late": "mean",
     "standing in timeliness": "mean",
 }
+# Marks count only against the class's, since an assignment may be marked on any scale, or as pass or fail.
 MARKS = {
-    "mean mark": "mean",
+    "marks above the class": "mean",
     "standing in marks": "mean",
     "standing in the latest mark": "mean",
     "lowest standing in a mark": "min",
     "standing in points": "mean",
-    "points": "min",
+    "points above the class": "min",
 }
 MEASURES = HANDING_IN | MARKS
 
@@ -105,13 +106,16 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
         "handed in beyond the class": among(class_handed_in > 0, handed_in - class_handed_in),
         "share late": late,
         "standing in timeliness": feed.standing(early, held),
-        "mean mark": mark,
+        "marks above the class": seats.mean(
+            work.mark - Groups(task, task.max(initial=0) + 1).mean(work.mark)[task]
+        ),
         "standing in marks": seats.mean(standing),
         "standing in the latest mark": seats.last(standing),
         "lowest standing in a mark": seats.min(standing),
         "standing in points": feed.standing(points, held),
-        "points": points,
+        "points above the class": points - feed.class_mean(points, ~np.isnan(points)),
         # The rest is for reasons and pages.
+        "mean mark": mark,
         "assignments due": seats.sum(owed),
         "handed_in": handed_in,
         "class_marked": feed.by_class(~np.isnan(mark))[feed.classes],
