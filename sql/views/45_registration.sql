@@ -80,19 +80,23 @@ SELECT
     (SELECT plain_name FROM scorer.students WHERE student_id = last.student_id)
 FROM scorer.enrolments AS last
 WHERE term_code = (SELECT last_term FROM scorer.published_terms)
-    AND NOT EXISTS (
-        SELECT FROM scorer.made_enrolments
-        WHERE student_id = last.student_id AND term_code = (SELECT this_term FROM scorer.published_terms)
-    )
-    -- Where terms overlap, last term's students may still be studying.
-    AND NOT EXISTS (SELECT FROM scorer.held_predictions WHERE student_id = last.student_id AND target = 'main')
-    AND NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = last.student_id OFFSET 0)
-    -- A student who has graduated and may study on is no departure, but neither are they missing.
-    AND NOT EXISTS (
-        SELECT FROM scorer.outcomes
-        WHERE (student_id, term_code) = (last.student_id, last.term_code)
-            AND coalesce(known_on, (SELECT as_of FROM scorer.publication)) <= (SELECT as_of FROM scorer.publication)
-    );
+    AND CASE
+        -- Most have a score tonight, so that is asked first. Where terms overlap, they need no new enrolment.
+        WHEN EXISTS (
+            SELECT FROM scorer.held_predictions WHERE student_id = last.student_id AND target = 'main'
+        ) THEN false
+        WHEN EXISTS (
+            SELECT FROM scorer.made_enrolments
+            WHERE student_id = last.student_id AND term_code = (SELECT this_term FROM scorer.published_terms)
+        ) THEN false
+        WHEN EXISTS (SELECT FROM scorer.published_departures WHERE student_id = last.student_id OFFSET 0) THEN false
+        -- A student who has graduated and may study on is no departure, but neither are they missing.
+        ELSE NOT EXISTS (
+            SELECT FROM scorer.outcomes
+            WHERE (student_id, term_code) = (last.student_id, last.term_code)
+                AND coalesce(known_on, (SELECT as_of FROM scorer.publication)) <= (SELECT as_of FROM scorer.publication)
+        )
+    END;
 
 CALL scorer.keep_to_caseload('not_returned');
 CALL scorer.describe(

@@ -217,9 +217,11 @@ FROM (
         SELECT student_id, NULL, NULL, NULL FROM scorer.unscored
     ) AS current_students
     LEFT JOIN scorer.advisers USING (student_id)
-    WHERE adviser IS NULL OR adviser NOT IN (SELECT adviser FROM scorer.working_advisers)
 ) AS unadvised
-WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = unadvised.student_id OFFSET 0);
+-- The CASE keeps the slow test for the few who pass the quick one.
+WHERE CASE WHEN adviser IS NULL OR adviser NOT IN (SELECT adviser FROM scorer.working_advisers) THEN
+    NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = unadvised.student_id OFFSET 0)
+END;
 
 CALL scorer.keep_to_caseload('without_adviser');
 CALL scorer.describe('student_risk.without_adviser', 'Current students whom no adviser can see.', '{

@@ -12,6 +12,8 @@ from scorer.records.groups import Groups, standing_within
 
 # Work that fewer of the class have handed in is optional, on paper or postponed, so nobody has missed it.
 LEAST_HANDED_IN = 0.25
+# Where this share of the work that was handed in has next to no mark, the marks are ticks or placeholders.
+MOST_ZEROS, NEXT_TO_NONE = 0.25, 5
 # How a student's classes are summed up.
 HANDING_IN = {
     "missed": "sum",
@@ -74,7 +76,10 @@ def work_on(feed: Feed, day: int) -> Work:
     # Work that fell due since the feed's last news may have been handed in unheard.
     owed = (due <= last_news(feed, day)) & (uptake >= LEAST_HANDED_IN)
     owed &= handed_in | (due > feed.seats["joined"].to_numpy()[seat])
-    return Work(rows, handed_in, np.where(handed_in & (graded[rows] < day), mark[rows], np.nan), uptake, owed)
+    marked, mark = handed_in & (graded[rows] < day) & ~np.isnan(mark[rows]), mark[rows]
+    zeros = np.bincount(task, marked & (mark <= NEXT_TO_NONE))
+    marked &= ((zeros < SMALLEST_GROUP) | (zeros < MOST_ZEROS * np.bincount(task, marked)))[task]
+    return Work(rows, handed_in, np.where(marked, mark, np.nan), uptake, owed)
 
 
 def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:

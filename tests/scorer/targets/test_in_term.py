@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from scorer.targets import open_target
 from scorer.targets.by_term import DROPPED_EVERYTHING
-from scorer.targets.dated import ACTIVITY
+from scorer.targets.dated import ACTIVITY, MARKS
 from tests.taught import START, config, taught
 
 DAY = START + timedelta(45)
@@ -216,6 +216,19 @@ def test_work_that_falls_due_while_the_feed_is_stopped_is_not_missed(stopped):
     missed = (~(counted["submitted_on"] < pd.Timestamp(day))).groupby(counted["student_id"]).sum()
     assert missed[single.index].sum() > 0
     assert list(single["[missed]"]) == list(missed[single.index])
+
+
+def test_marks_that_are_placeholders_are_no_marks():
+    college, day = taught(100), START + timedelta(25)
+    work = college.coursework
+    first = (work["assignment"] == "A10") & (work["course"] == "ART") & (work["term_code"] == "T4")
+    ticks = work["score"].mask(first & work["score"].notna(), 100.0 * (work.index % 2))
+    assert seen(college, day)[1][MARKS].str.contains("ART").any()
+    assert (
+        not seen(replace(college, coursework=work.assign(score=ticks)), day)[1][MARKS]
+        .str.contains("ART")
+        .any()
+    )
 
 
 def test_not_having_registered_is_an_input_only_with_dates_and_once_most_have():
