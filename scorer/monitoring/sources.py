@@ -9,6 +9,7 @@ import pandas as pd
 
 from scorer.findings import Finding
 from scorer.records.snapshot import Records
+from scorer.targets.training import digest
 
 
 def digests(records: Records) -> dict[str, str]:
@@ -26,6 +27,8 @@ def digests(records: Records) -> dict[str, str]:
         for column in (frame[name] for frame in frames for name in sorted(frame)):
             hashes = hashes * np.uint64(31) ^ pd.util.hash_pandas_object(column, index=False).to_numpy()
         found[kind] = f"{int(hashes.sum()):x}"
+    if records.feeds.stamps:
+        found["activity and coursework"] = digest(records.feeds.stamps)
     return found
 
 

@@ -85,14 +85,14 @@ def findings(result: CheckpointBacktest, config: Config) -> list[str]:
         found[0] += f" That is at the end of week {JUDGED_WEEK}, or halfway through a shorter term."
     if (early := result.forewarning) and (ever := early.listed_ahead[0]) and early.ever_listed:
         ahead = ", ".join(
-            f"{percent(share.value)} had at least {weeks} week{'s' * (weeks > 1)}"
+            f"{weeks} week{'s' * (weeks > 1)} for {percent(share.value)}"
             for weeks, share in early.listed_ahead.items()
             if weeks and share
         )
         found.append(
             f"About {count(early.withdrew)} students withdrew during these terms. {percent(ever.value)} of "
-            f"them had been on the list, against {percent(early.ever_listed.value)} of all students. Counted "
-            f"from their first week on it, the warning for those who withdrew was this long: {ahead}."
+            f"them had been on the list, against {percent(early.ever_listed.value)} of all students. The list "
+            f"gave a warning of at least {ahead} of those who withdrew."
         )
     return found
 

@@ -87,6 +87,7 @@ def test_a_correction_to_a_past_term_rebuilds_its_snapshots_alone(service):
     service.load("activity", taught(100).activity.query("term_code == 'T2'")[:5].assign(amount=999))
     service.run(DAY)
     assert [code for code, stamp in ask(service, stored) if stamp != before[code]] == ["T2"]
+    assert ask(service, "SELECT count(DISTINCT record_digests) FROM scorer.runs") == [(2,)]
 
 
 def test_an_erasure_leaves_no_snapshot_behind(service):
