@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from tests.training.planted import FEATURES, SOURCES, log_odds, planted
-from training.data import Feature
+from training.data import Dataset, Feature
 from training.families.branchnet.network import Network
 from training.families.branchnet.settings import MEMBERS, settings_for
 from training.model import fit_model
@@ -115,3 +115,17 @@ print(sorted({"torch", "lightgbm", "sklearn", "scipy"} & set(sys.modules)))
 """
     run = subprocess.run([sys.executable, "-c", script, tmp_path / "model"], capture_output=True, text=True)
     assert run.stdout.strip() == "[]", run.stderr
+
+
+def test_a_better_grade_raises_no_risk_where_a_like_column_carries_the_effect():
+    random = np.random.default_rng(0)
+    average = random.normal(size=3_000)
+    frame = pd.DataFrame({"average": average, "latest": average + random.normal(0, 0.5, len(average))})
+    at_risk = random.logistic(size=len(frame)) < 0.3 * frame["latest"] - 1.3 * average - 1
+    features = tuple(Feature(name, "number", "academic", name) for name in frame)
+    dataset = Dataset(
+        frame, features, ("left", "stayed"), 1 - at_risk.to_numpy(int), frame.index.to_numpy(str)
+    )
+    model = fit_model(Recipe(), dataset)
+    rise = model.predict(frame.assign(latest=frame["latest"] + 0.5))[:, 0] - model.predict(frame)[:, 0]
+    assert np.mean(rise > 0.01) < 0.01

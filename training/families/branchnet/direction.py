@@ -1,7 +1,8 @@
 """A sense of direction: if raising a column clearly lowers most risks, it should raise nobody's.
 
 Training compares examples with copies of themselves in which one column is raised. Once a member has learnt
-which way each column leans, a copy whose risk moves the other way is penalised.
+which way each column leans, a copy whose risk moves the other way is penalised. A column that tells much by
+itself leans the way that it does alone, even where a column like it carries most of its effect.
 """
 
 from collections.abc import Sequence
@@ -11,13 +12,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from training.data import Feature
+from training.data import Dataset, Feature
 from training.families.branchnet.inputs import Inputs
 
 FEWEST_PAIRS, MOST_PAIRS = 4_000, 30_000
 # A column's direction is clear if the moves one way, less those the other way, are this share of all.
 CLEAR_SHARE = 0.6
 FEWEST_JUDGED = 20
+# By itself, a column tells much if the risk falls or rises over its thirds, and they differ by these odds.
+TELLING_ODDS = 1.35
 # The largest rise of a column, in standard deviations.
 LARGEST_RISE = 1.5
 
@@ -30,12 +33,14 @@ class Pairs:
     # A number for the column that was raised.
     sources: np.ndarray
     raised: np.ndarray  # (pairs, inputs)
+    # For each of those numbers, 1 or -1 where the column by itself plainly raises or lowers the risk.
+    leanings: np.ndarray
 
     @classmethod
-    def draw(cls, features: Sequence[Feature], columns: dict[str, np.ndarray], inputs: Inputs) -> Self:
+    def draw(cls, dataset: Dataset, columns: dict[str, np.ndarray], inputs: Inputs) -> Self:
         """`columns` holds each feature's values, as the encoder reads them."""
-        generator, groups = np.random.default_rng(0), _moving_together(features)
-        examples = len(next(iter(columns.values())))
+        generator, groups = np.random.default_rng(0), _moving_together(dataset.features)
+        examples = len(dataset)
         count = int(np.clip(examples, FEWEST_PAIRS, MOST_PAIRS)) if groups else 0
         rows, sources = generator.integers(examples, size=count), generator.integers(len(groups), size=count)
         copies = {name: values[rows] for name, values in columns.items()}
@@ -44,7 +49,8 @@ class Pairs:
             values = pd.DataFrame({name: copies[name] for name in names})
             for name, raised in zip(names, _raise(values, chosen, generator).T, strict=True):
                 copies[name][chosen] = raised
-        return cls(rows, sources, inputs.encode(list(copies.values())))
+        leanings = np.array([_leaning(columns[names[0]], dataset.labels == 0) for names in groups] or [0])
+        return cls(rows, sources, inputs.encode(list(copies.values())), leanings)
 
 
 def clear_directions(changes: np.ndarray, sources: np.ndarray, count: int) -> np.ndarray:
@@ -55,6 +61,19 @@ def clear_directions(changes: np.ndarray, sources: np.ndarray, count: int) -> np
     of_source = sources[:, None] == np.arange(count)
     net, total = changes @ of_source, np.abs(changes) @ of_source
     return np.sign(net) * (np.abs(net) > CLEAR_SHARE * total) * (of_source.sum(axis=0) >= FEWEST_JUDGED)
+
+
+def _leaning(values: np.ndarray, at_risk: np.ndarray) -> int:
+    known = ~np.isnan(values)
+    if known.sum() < 3 * FEWEST_JUDGED:
+        return 0
+    thirds = np.searchsorted(np.quantile(values[known], [1 / 3, 2 / 3]), values[known])
+    hits, sizes = np.bincount(thirds, at_risk[known], 3), np.bincount(thirds, minlength=3)
+    # A few made-up students at the usual rate keep chance from looking like a direction.
+    rates = (hits + FEWEST_JUDGED * at_risk.mean()) / (sizes + FEWEST_JUDGED)
+    steps = np.diff(np.log(rates / (1 - rates))[sizes > 0])
+    steady = abs(steps.sum()) >= max(np.log(TELLING_ODDS), 0.7 * np.abs(steps).sum())
+    return int(np.sign(steps.sum())) if steady else 0
 
 
 def _moving_together(features: Sequence[Feature]) -> list[list[str]]:

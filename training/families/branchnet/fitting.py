@@ -41,7 +41,7 @@ def fit_weights(
         np.bincount(inputs.branches, minlength=len(spans)).tolist(),
         dataset.labels,
         ages_of(dataset),
-        Pairs.draw(dataset.features, columns, inputs),
+        Pairs.draw(dataset, columns, inputs),
     )
     held_out = np.column_stack([np.isin(np.arange(len(dataset)), member.held_out) for member in members])
 

@@ -97,7 +97,7 @@ class _Trainer:
         self.means, self.squares = ([torch.zeros_like(each) for each in self.weights] for _ in range(2))
         self.steps = [torch.zeros(()) for _ in self.weights]
         # Each member's direction for each source, and the pairs for which some member has one.
-        self.directions = np.zeros((len(counts), self.examples.pairs.sources.max(initial=0) + 1), np.float32)
+        self.directions = np.zeros((len(counts), len(self.examples.pairs.leanings)), np.float32)
         self.directed = np.arange(0)
 
     def step(self, rows: np.ndarray, rate: float) -> np.ndarray:
@@ -119,7 +119,9 @@ class _Trainer:
         if len(judged) == 0:
             return
         changes = np.hstack([self._run(self.averaged, judged[:0], part)[1] for part in _batches(judged)])
-        self.directions[:] = clear_directions(changes, sources[judged], self.directions.shape[1])
+        leanings = self.examples.pairs.leanings
+        learnt = clear_directions(changes, sources[judged], len(leanings))
+        self.directions[:] = np.where(leanings != 0, leanings, learnt)
         self.directed = np.flatnonzero(self.directions[:, sources].any(axis=0))
 
     def held_out_loss(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
