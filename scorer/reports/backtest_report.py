@@ -91,8 +91,8 @@ def findings(result: CheckpointBacktest, config: Config) -> list[str]:
         )
         found.append(
             f"About {count(early.withdrew)} students withdrew during these terms. {percent(ever.value)} of "
-            f"them had been on the list, against {percent(early.ever_listed.value)} of all students. The list "
-            f"gave a warning of at least {ahead} of those who withdrew."
+            f"them had been on the list, against {percent(early.ever_listed.value)} of all students. "
+            f"The list gave a warning of at least {ahead} of those who withdrew."
         )
     return found
 

@@ -60,7 +60,8 @@ def begins_midway(records: Records) -> bool:
     )
     soon = np.bincount(entered[starts[awards["term"]] - starts[entered] < YEAR_DAYS], minlength=len(starts))
     first, following = (soon[term] / max(1, entrants[term]) for term in (loaded[0], later[0]))
-    return bool(first > following + SOONER)
+    chance = 3 * np.sqrt((first + following) / entrants[loaded[0]])
+    return bool(first - following > max(SOONER, chance))
 
 
 def seniority(records: Records) -> np.ndarray:
