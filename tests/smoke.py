@@ -59,7 +59,9 @@ def test_help(site):
 
 def test_the_list_as_a_workbook(site):
     site.ok("list", "--output", "list.xlsx")
-    sheets = pd.read_excel(site.folder / "list.xlsx", sheet_name=None, header=None, dtype=str)
+    sheets = pd.read_excel(
+        site.folder / "list.xlsx", sheet_name=None, header=None, dtype=str, engine="calamine"
+    )
     cells = {cell for sheet in sheets.values() for cell in sheet.to_numpy().flat}
     listed = {student for (student,) in query(site, "SELECT student_id FROM student_risk.at_risk_list")}
     assert len(listed) == 15

@@ -200,17 +200,17 @@ def _with_dates(rows: pd.DataFrame) -> pa.Table:
 
 def _calendar(today: date, years: int) -> pa.Table:
     """The college's year starts two months before today's month. The calendar runs on two years ahead."""
-    present = np.datetime64(today, "M") - 2
+    present = np.datetime64(today, "M") - np.timedelta64(2, "M")
     rows = []
     for year in range(-years, 3):
-        opens = present + 12 * year
+        opens = present + np.timedelta64(12 * year, "M")
         for ending, month, days, required in YEAR:
-            starts_on = (opens + month).astype("datetime64[D]")
+            starts_on = (opens + np.timedelta64(month, "M")).astype("datetime64[D]")
             rows.append(
                 {
                     "term_code": f"{opens.item().year}-{ending}",
                     "starts_on": starts_on.item(),
-                    "results_on": (starts_on + days).item(),
+                    "results_on": (starts_on + np.timedelta64(days, "D")).item(),
                     "required": required,
                 }
             )
