@@ -208,7 +208,7 @@ def _calendar(today: date, years: int) -> pa.Table:
             starts_on = (opens + np.timedelta64(month, "M")).astype("datetime64[D]")
             rows.append(
                 {
-                    "term_code": f"{opens.item().year}-{ending}",
+                    "term_code": f"{np.datetime_as_string(opens, 'Y')}-{ending}",
                     "starts_on": starts_on.item(),
                     "results_on": (starts_on + np.timedelta64(days, "D")).item(),
                     "required": required,
