@@ -1,4 +1,4 @@
-"""Sums up values by numbered group. On a term's many small tables, pandas takes ten times as long."""
+"""Sums up values by numbered group. On a term's many small tables, pandas's overhead is most of the time."""
 
 from dataclasses import dataclass
 

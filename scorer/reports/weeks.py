@@ -46,8 +46,10 @@ def follow_term(today: Target, split: Split, model: Model) -> pd.DataFrame:
     start, weeks, listed = records.terms.at[term, "starts_on"], [], pd.Series([], dtype="str")
     for week in count((pd.Timestamp(split.as_of) - start).days // 7):
         day = max(split.as_of, (start + pd.Timedelta(weeks=week)).date())
-        then = open_target(records, config, min(day, today.as_of))
-        if day > today.as_of or then.term != term or IN_TERM not in then.current:
+        if day > today.as_of:
+            break
+        then = open_target(records, config, day)
+        if then.term != term or IN_TERM not in then.current:
             break
         seen = today.relabelled(then.current[IN_TERM])
         seen = seen.take(seen.history.terms == term)

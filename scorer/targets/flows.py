@@ -129,15 +129,21 @@ class Flows:
 
     def awards_due(self, period: int) -> int:
         """The day by which a period's awards should be booked: a term on, or later where that is usual."""
+        terms, (last_periods, all_delays) = self.records.terms, self._award_delays
+        ends, seasons = day_numbers(terms["results_on"])[self.terms], terms["season"].to_numpy()[self.terms]
+        delays = all_delays[(last_periods < period) & (seasons[last_periods] == seasons[period])]
+        usual = min(YEAR_DAYS, np.median(delays)) if len(delays) else 0
+        return int(max(ends[period + 1], ends[period] + usual))
+
+    @cached_property
+    def _award_delays(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each award: its student's last period, and how many days after that it was booked."""
         records, ends = self.records, day_numbers(self.records.terms["results_on"])
         awards = records.outcomes[records.outcomes["kind"] == "award"]
         last_period = np.full(len(records.students), -1)
         last_period[records.enrolments["student"]] = self.period_of[records.enrolments["term"]]
-        own, seasons = last_period[awards["student"]], records.terms["season"].to_numpy()[self.terms]
-        alike = (own >= 0) & (own < period) & (seasons[own] == seasons[period])
-        delays = (ends[awards["term"]] - ends[self.terms[own]])[alike]
-        usual = min(YEAR_DAYS, np.median(delays)) if len(delays) else 0
-        return int(max(ends[self.terms[period + 1]], ends[self.terms[period]] + usual))
+        own = last_period[awards["student"]]
+        return own[own >= 0], (ends[awards["term"]] - ends[self.terms[own]])[own >= 0]
 
     def hides_graduates(self, periods: np.ndarray, longest_years: float) -> bool:
         """Whether students must have finished in these first periods, as they need not at a new college."""

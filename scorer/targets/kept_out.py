@@ -55,10 +55,14 @@ def unlike_current_students(target: Target, checkpoint: str) -> tuple[Examples, 
     if labelled.terms is not None and len(labelled):
         past = labelled.take(labelled.terms >= np.unique(labelled.terms)[-RECENT_TERMS:][0])
     past = past.sample(SAMPLE)
+    # A new student has no earlier term's value, and those blanks would hide the ones that matter.
+    returning = _returning(past), _returning(now)
     for name in config.inputs(checkpoint) if len(past) and len(now) else ():
         if config.columns[name].insist or config.columns[name].kind == "text":
             continue
-        column = _Column(name, _could_have(past, name), _could_have(now, name), waiting)
+        from_earlier_term = past.history.is_per_term(name) and past.history.first_step(name) > 0
+        before, tonight = returning if from_earlier_term else (past, now)
+        column = _Column(name, before, tonight, waiting)
         if past.terms is None and (cohorts := column.open_cohorts()).any():
             labelled = labelled.take(~cohorts[column.cells.of(as_numbers(labelled.values(name)))])
             message = (
@@ -72,12 +76,10 @@ def unlike_current_students(target: Target, checkpoint: str) -> tuple[Examples, 
     return labelled, findings
 
 
-def _could_have(examples: Examples, name: str) -> Examples:
-    """A new student has no earlier term's value, and those blanks would hide the ones that matter."""
-    history = examples.history
-    if not history.is_per_term(name) or history.first_step(name) == 0 or len(history.steps) < 2:
-        return examples
-    return examples.take(history.steps[1].examples)
+def _returning(examples: Examples) -> Examples:
+    """Those who have an earlier term, or all where none has."""
+    steps = examples.history.steps
+    return examples.take(steps[1].examples) if len(steps) > 1 else examples
 
 
 def _waiting(target: Target, everybody: Examples) -> Examples:

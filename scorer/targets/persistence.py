@@ -6,7 +6,7 @@ import numpy as np
 
 from scorer.config.target import PersistenceSettings
 from scorer.records.calendar import horizon_terms
-from scorer.targets.by_term import CalendarTarget, any_within
+from scorer.targets.by_term import CalendarTarget, any_within, first_that_holds
 from scorer.targets.examples import EXCLUDED, NOT_LOADED, OPEN, TRANSFERRED, WITHHELD
 
 DROPOUT, ENROLLED, GRADUATE = range(3)
@@ -56,12 +56,9 @@ class PersistenceTarget(CalendarTarget):
         """For each term, why its examples have no label; else DROPOUT, until a record says otherwise."""
         terms = self.records.terms
         withheld = np.flatnonzero(terms["term_code"].isin(self.withheld))
-        return np.select(
-            [
-                ~self.matured,
-                self.records.enrolments_per_term[horizons] == 0,
-                any_within(withheld, np.arange(len(terms)), horizons),
-            ],
-            [OPEN, NOT_LOADED, WITHHELD],
-            DROPOUT,
-        ).astype(np.int8)
+        verdicts = [
+            (~self.matured, OPEN),
+            (self.records.enrolments_per_term[horizons] == 0, NOT_LOADED),
+            (any_within(withheld, np.arange(len(terms)), horizons), WITHHELD),
+        ]
+        return first_that_holds(verdicts, DROPOUT)

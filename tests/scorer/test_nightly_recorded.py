@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import scorer
-
 CONFIG = """
 [target]
 kind = "recorded"
@@ -70,25 +68,6 @@ def test_a_night_that_can_score_nobody_fails(night, students, connection):
 def test_shuffled_labels_never_pass_for_a_sound_model(night, students):
     students.loc[:599, "result"] = np.random.default_rng(1).permutation(students["result"][:600])
     assert "better than the base rate" in night(students).stderr
-
-
-def test_a_data_frame_in_python_gives_the_scores_of_the_command(cli, students, new_database, tmp_path):
-    students = students.drop(columns="mark")
-    students.to_csv(cli.folder / "students.csv", index=False)
-    cli.ok("init", "students.csv", "--id", "student_id", "--outcome", "result", "--at-risk", "left")
-    cli.ok("load", "students", "students.csv")
-    cli.ok("run")
-
-    service = scorer.Service(new_database(migrated=False), tmp_path / "other.toml")
-    service.init(students, student_id="student_id", outcome="result", at_risk="left")
-    service.migrate()
-    service.load("students", students)
-    assert service.run().scored == 100
-    ours, theirs = (
-        each.view("current_scores").set_index("student_id")["risk"].sort_index()
-        for each in (service, scorer.Service(cli.url))
-    )
-    pd.testing.assert_series_equal(ours, theirs, check_exact=True)
 
 
 def test_new_decimals_on_current_students_marks_are_no_fault(night, students, connection):

@@ -39,7 +39,7 @@ def test_python_with_a_data_frame_gives_the_same_scores_as_the_command(cli, new_
     draft = service.init(cohort, student_id="Student no", outcome="Status", at_risk="Left")
     service.migrate()
     service.load("students", cohort)
-    service.run()
+    assert service.run().scored == 40
 
     assert draft.unconfirmed == ["Zone 7"]
     ours, theirs = (
