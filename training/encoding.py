@@ -13,6 +13,9 @@ from training.data import Dataset, common_levels
 
 LARGEST_Z = 4.0
 MOST_LEVELS = 128
+# Quantiles alone would blur a long tail, or the step from an eighth term to a ninth. So a knot goes at each
+# tail, or at each value of a column with no more than `MOST_STEPS`, where enough examples can teach it.
+TAIL_SHARE, MOST_STEPS, FEWEST_PER_KNOT = 0.03, 30, 300
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,14 @@ class NumberCode:
     @classmethod
     def fit(cls, column: pd.Series, bins: int, robust: bool) -> Self:
         """The code for these values. `robust` scales by the median and the interquartile range."""
-        values = column.dropna().to_numpy()
+        values = np.sort(column.dropna().to_numpy())
         if len(values) == 0:
             return cls(0.0, 0.0, 1.0, [], False)
         low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
         # A few wild values, such as 999 for unknown, must not flatten the rest.
         tame = np.clip(values, *np.quantile(values, [0.002, 0.998]))
         centre, spread = (median, high - low) if robust and high > low else (tame.mean(), tame.std())
-        knots = np.unique(np.quantile(tame, np.linspace(0, 1, bins + 1), method="nearest"))
+        knots = _knots(tame, bins)
         return cls(
             float(median),
             float(centre),
@@ -60,9 +63,24 @@ class NumberCode:
         out[0] = ((filled - self.centre) / self.spread).clip(-LARGEST_Z, LARGEST_Z)
         if self.knots:
             knots = np.array(self.knots)[:, None]
-            out[1 : len(knots)] = ((filled - knots[:-1]) / np.diff(knots, axis=0)).clip(0, 1)
+            ramps = np.subtract(filled.clip(knots[0], knots[-1]), knots[:-1], out=out[1 : len(knots)])
+            ramps /= np.diff(knots, axis=0).astype(np.float32)
+            ramps.clip(0, 1, out=ramps)
         if self.flags_missing:
             out[-1] = missing
+
+
+def _knots(values: np.ndarray, bins: int) -> np.ndarray:
+    """Where one ramp ends and the next begins. `values` are in rising order."""
+    shares = np.linspace(0, 1, bins + 1)
+    knots = values[np.rint(shares * (len(values) - 1)).astype(int)]
+    if bins > 1:
+        distinct, counts = np.unique(values, return_counts=True)
+        if len(distinct) <= MOST_STEPS:
+            knots = np.append(knots, distinct[counts >= FEWEST_PER_KNOT])
+        elif (tail := int(TAIL_SHARE * len(values))) >= FEWEST_PER_KNOT:
+            knots = np.append(knots, values[[tail, -1 - tail]])
+    return np.unique(knots)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ LEAD_DAYS = 90
 class Feed:
     """One term's dated rows. `seat` is a position in `seats`."""
 
+    # The term's first day.
+    start: int
     # student, course, joined, left; in order of student and course. A seat is held on day D where
     # joined < D <= left. The course is empty for activity that belongs to no one course.
     seats: pd.DataFrame
@@ -120,7 +122,7 @@ def assemble_feed(
     work["task"] = work.groupby(["course", "assignment"]).ngroup()
     kept = ["seat", "task", "assignment", "due", "submitted", "graded", "mark", "weight"]
     events = _events(activity, rows, order, np.maximum(seats["joined"].to_numpy(), start - LEAD_DAYS))
-    return Feed(seats.astype({"course": "category"}), events, work[kept])
+    return Feed(int(start), seats.astype({"course": "category"}), events, work[kept])
 
 
 def _with_students(table: pa.Table, student_ids: pa.Array) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from scorer.disclosure import SMALLEST_GROUP
-from scorer.records.calendar import ALWAYS, day_numbers
+from scorer.records.calendar import ALWAYS
 from scorer.records.feeds import Feed
 from scorer.store import feeds as stored
 from scorer.store.connection import Connection
@@ -65,21 +65,19 @@ def _tables(dated: Dated) -> Iterator[tuple[str, pa.Table]]:
         missed = feed.coursework.take(work.rows[work.missed])
         owners = feed.seats.take(missed["seat"]).assign(term=term)
         yield "missed_work", table(owners, assignment=missed["assignment"], due_on=_dates(missed["due"]))
-        weeks = _class_weeks(feed, int(day_numbers(records.terms["starts_on"])[term]), today).assign(
-            term=term
-        )
+        weeks = _class_weeks(feed, today).assign(term=term)
         yield (
             "class_weeks",
             table(weeks, week_starts_on=_dates(weeks["day"]), active_days=weeks["active_days"]),
         )
 
 
-def _class_weeks(feed: Feed, start: int, today: int) -> pd.DataFrame:
+def _class_weeks(feed: Feed, today: int) -> pd.DataFrame:
     """For each class and each week of the term so far, on how many days its students were active."""
     held, names = feed.held(today), feed.seats["course"].cat.categories
     seats, days = (feed.activity[name].to_numpy() for name in ("seat", "day"))
     sizes, weeks = feed.by_class(held), []
-    for first in range(start, today, 7):
+    for first in range(feed.start, today, 7):
         rows = slice(*np.searchsorted(days, np.array([first, min(first + 7, today)], days.dtype)))
         active = np.zeros((len(held), 7), bool)
         active[seats[rows], days[rows] - first] = True

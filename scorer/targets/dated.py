@@ -98,7 +98,7 @@ class Dated:
         following = horizon_terms(terms, 1)
         return bool((self.labelled & (following >= 0) & (counts[following] > 0)).any())
 
-    def features(self, history: History) -> Iterator[tuple[Feature, np.ndarray]]:
+    def features(self, history: History) -> Iterator[tuple[Feature, np.ndarray | pd.Series]]:
         """Each feature that this checkpoint has, with its values for these examples."""
         days, terms = history.day_numbers, history.terms
         if self.has_registrations:
@@ -106,8 +106,13 @@ class Dated:
             yield _feature("not registered", self.branch, REGISTRATION), np.where(registered, 0, share)
             yield _feature("share registered", self.branch, TIME), share
         if self._labelled_with_courses:
-            for name, values in Timetables(self.records, history.students, days).measures().items():
+            timetables = Timetables(self.records, history.students, days)
+            for name, values in timetables.measures().items():
                 yield _feature(name, self.branch, COURSE_SOURCES[name]), values
+            yield (
+                Feature("[hardest course]", "category", self.branch, PASS_RATE),
+                timetables.hardest_courses(),
+            )
         if history.checkpoint != IN_TERM:
             return
         starts, ends = (day_numbers(self.records.terms[name])[terms] for name in ("starts_on", "results_on"))

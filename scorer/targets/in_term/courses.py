@@ -70,17 +70,20 @@ class Timetables:
 
     @cached_property
     def pass_rates(self) -> pd.DataFrame:
-        """The held rows whose course has run before, with its pass `rate` and all courses' `usual` one."""
+        """The held rows, with the course's earlier pass `rate` and all courses' `usual` one.
+
+        A new course counts as a usual one. A blank would only mark the first term of the records.
+        """
         records = self.records
         passed, settled = (self._by_course(counted) for counted in self._results)
         starts, ends = (day_numbers(records.terms[name]) for name in ("starts_on", "results_on"))
         earlier = (ends[:, None] <= starts).astype(float)
         passed, settled = passed @ earlier, settled @ earlier
         usual = passed.sum(axis=0) / settled.sum(axis=0).clip(1)
-        rates = (passed + PRIOR_STUDENTS * usual) / (settled + PRIOR_STUDENTS)
+        rates = usual + (passed - settled * usual) / (settled + PRIOR_STUDENTS)
         held = self.rows[self.rows["held"]]
         place = held["course"].cat.codes.to_numpy(), held["term"].to_numpy()
-        return held.assign(rate=rates[place], usual=usual[place[1]])[settled[place] > 0]
+        return held.assign(rate=rates[place], usual=usual[place[1]])
 
     @cached_property
     def _results(self) -> tuple[np.ndarray, np.ndarray]:
@@ -118,13 +121,21 @@ class Timetables:
             "credits held": self.total(rows["credits"] * rows["held"]),
             "courses dropped": np.bincount(self.dropped["owner"], minlength=size),
             "day of the last add": lateness.reindex(range(size)),
-            # A new course counts as a usual one. A blank would only mark the first term of the records.
             "lowest pass rate": rates.min().reindex(range(size), fill_value=0),
             "mean pass rate": rates.mean().reindex(range(size), fill_value=0),
             "earlier courses not passed": failed,
             "share of earlier courses not passed": failed / np.where(finished > 0, finished, np.nan),
         }
         return {name: np.where(listed, values, np.nan) for name, values in found.items()}
+
+    @cached_property
+    def _hardest(self) -> pd.DataFrame:
+        """By position, the row of `pass_rates` with the lowest rate. A tie goes by the course's name."""
+        return self.pass_rates.sort_values("rate", kind="stable").drop_duplicates("owner").set_index("owner")
+
+    def hardest_courses(self) -> pd.Series:
+        """Each student's hardest course, by which a model learns what the same record means in each."""
+        return self._hardest["course"].reindex(range(len(self.students)))
 
     def word_drops(self) -> pd.Series:
         """By position, the courses that a student has dropped this term."""
@@ -133,7 +144,7 @@ class Timetables:
 
     def word_pass_rates(self) -> pd.Series:
         """By position, the hardest of a student's courses, where it is harder than most."""
-        rows = self.pass_rates.sort_values("rate", kind="stable").drop_duplicates("owner").set_index("owner")
+        rows = self._hardest
         rate, usual = ((100 * rows[name]).round().astype(int) for name in ("rate", "usual"))
         told = (
             "takes " + rows["course"].astype("str") + ", which about " + rate.astype("str") + "% have passed"

@@ -155,8 +155,8 @@ def test_alerts_are_ranked_by_effect_on_the_score_and_not_by_size(target, champi
     found = {row.subject: row for row in rows if row.status == "alert" and row.metric.endswith("shift")}
     assert found["work_hours"].value < found["age_at_entry"].value
     assert found["work_hours"].effect > 0 == found["age_at_entry"].effect
-    [branch] = [row for row in rows if row.subject == "socioeconomic"]
-    assert branch.value > 0
+    assert found["socioeconomic"].value > 0
+    assert found["socioeconomic"].rank > found["age_at_entry"].rank
 
 
 def test_a_column_that_changes_every_year_is_no_news(target, champion):

@@ -19,7 +19,6 @@ from training.family import Curve
 EVALUATION_BATCH = 1024
 MOST_EVALUATED = 12_000
 MOST_PAIRS_JUDGED = 6_000
-ROWS_PER_PAIR = 8
 # Directions are judged once this share of the epochs has passed.
 FREE_SHARE = 1 / 6
 
@@ -102,12 +101,12 @@ class _Trainer:
 
     def step(self, rows: np.ndarray, rate: float) -> np.ndarray:
         """Learn from one batch. Returns each member's log-loss on the true labels."""
-        targets = self.group.targets[rows].transpose(1, 2, 0)
-        count = min(len(rows) // ROWS_PER_PAIR, len(self.directed))
+        settings, targets = self.group.settings, self.group.targets[rows].transpose(1, 2, 0)
+        count = min(len(rows) // settings.rows_per_pair, len(self.directed))
         pairs = self.directed[self.generator.integers(len(self.directed), size=count)]
         log_probabilities, changes = self._run(self.network, rows, pairs)
         against = changes * torch.from_numpy(-self.directions[:, self.examples.pairs.sources[pairs]])
-        penalty = self.group.settings.direction_penalty * ROWS_PER_PAIR * against.relu().sum()
+        penalty = settings.direction_penalty * settings.rows_per_pair * against.relu().sum()
         self._descend((penalty - (torch.from_numpy(targets) * log_probabilities).sum()) / len(rows), rate)
         seen = targets.sum(axis=1)
         return (self._losses(log_probabilities, rows) * seen).sum(axis=1) / seen.sum(axis=1).clip(1e-9)

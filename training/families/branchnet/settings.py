@@ -45,6 +45,8 @@ class Settings:
     averaging: float
     # The weight of the penalty on a risk that moves against a column's clear direction.
     direction_penalty: float
+    # A batch has one raised copy, for that penalty, to so many examples.
+    rows_per_pair: int
     teacher: TeacherSettings | None
 
 
@@ -68,14 +70,15 @@ def settings_for(rows: int, snapshots: float = 1.0) -> Settings:
         members_per_group=MEMBERS // 2 if rows >= LARGE else MEMBERS,
         bins=round(scaled(12, 8, 6, 6)),
         hidden=8 * round(scaled(4, 3, 3, 3)),
-        vector=4,
-        batch=min(round(scaled(96, 256, 256, 512) * snapshots**0.5), rows // 4),
+        vector=round(scaled(4, 4, 6, 8)),
+        batch=min(round(scaled(96, 256, 256, 768) * snapshots**0.5), rows // 4),
         epochs=round(scaled(30, 24, 9, 4) / snapshots**0.5),
         patience=6,
-        learning_rate=scaled(1.5e-2, 8e-3, 5e-3, 7e-3),
+        learning_rate=scaled(1.5e-2, 8e-3, 5e-3, 9e-3),
         weight_decay=scaled(0.01, 0.01, 0.2, 0.2),
         l1=scaled(1e-3, 1e-4, 1e-5, 1e-6),
-        averaging=1 - scaled(0.1, 0.04, 0.02, 0.01),
+        averaging=1 - scaled(0.1, 0.04, 0.02, 0.015),
         direction_penalty=2.0,
+        rows_per_pair=round(scaled(8, 8, 8, 16)),
         teacher=teacher if teacher.share > 0 else None,
     )
