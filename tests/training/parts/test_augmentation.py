@@ -63,7 +63,7 @@ def test_the_default_family_takes_every_part_at_once():
         auc(unseen.labels == 0, fit_model(each, planted(400)).predict(unseen.frame)[:, 0])
         for each in (recipe, Recipe())
     )
-    assert found > max(0.8, plain - 0.02)
+    assert found > max(0.82, plain - 0.02)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def fit_weights(
     targets = _targets(job, dataset, members, columns, settings)
     job.progress(TARGETS_SHARE)
     usable = np.array([_inputs_of(member, encoder) for member in members])
-    inputs = Inputs.fit(encoder, list(columns.values()), spans, usable)
+    inputs = Inputs.fit(encoder, list(columns.values()), spans, usable, settings)
     examples = Examples(
         inputs.encode(list(columns.values())),
         np.bincount(inputs.branches, minlength=len(spans)).tolist(),

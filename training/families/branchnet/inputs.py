@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 
 from training.encoding import CategoryCode, Encoder
+from training.families.branchnet.settings import Settings
 from training.families.branchnet.weights import Weights
 
 ENCODING_BATCH = 2048
-# Adam moves every weight at one pace, so an input's scale sets how readily it is used. A category's flags
-# are rarely raised, and a z-score says little that its ramps do not.
-FLAG_SCALE, Z_SCALE = 2.0, 0.3
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,12 @@ class Inputs:
 
     @classmethod
     def fit(
-        cls, encoder: Encoder, columns: Sequence[np.ndarray], spans: Sequence[slice], usable: np.ndarray
+        cls,
+        encoder: Encoder,
+        columns: Sequence[np.ndarray],
+        spans: Sequence[slice],
+        usable: np.ndarray,
+        settings: Settings,
     ) -> Self:
         """Keep each input that varies and is no copy. `usable` (members, inputs) says who may read it."""
         first = encoder.expand([column[:1] for column in columns])
@@ -46,7 +49,7 @@ class Inputs:
         # An input that never varied would keep its random weights, and move scores once it did vary.
         kept = np.flatnonzero((fingerprints != 0) & ~copies)
         centre = (totals[kept] / len(columns[0])).astype(np.float32)
-        return cls(encoder, kept, branches[kept], centre, _scales(encoder)[kept])
+        return cls(encoder, kept, branches[kept], centre, _scales(encoder, settings)[kept])
 
     def encode(self, columns: Sequence[np.ndarray]) -> np.ndarray:
         """The inputs, shaped (examples, inputs), in half precision to save memory."""
@@ -77,13 +80,13 @@ class Inputs:
         return replace(weights, first=first, skip=skip, first_bias=first_bias, second_bias=second_bias)
 
 
-def _scales(encoder: Encoder) -> np.ndarray:
+def _scales(encoder: Encoder, settings: Settings) -> np.ndarray:
     scales = np.ones(encoder.width, dtype=np.float32)
     for name, code in encoder.codes.items():
         if isinstance(code, CategoryCode):
-            scales[encoder.spans[name]] = FLAG_SCALE
+            scales[encoder.spans[name]] = settings.flag_scale
         elif code.knots:
-            scales[encoder.spans[name].start] = Z_SCALE
+            scales[encoder.spans[name].start] = settings.z_scale
     return scales
 
 

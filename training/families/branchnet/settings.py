@@ -32,6 +32,10 @@ class Settings:
     # Members that train as one batched network, and stop at the same epoch.
     members_per_group: int
     bins: int
+    # Adam moves every weight at one pace, so an input's scale sets how readily it is used. With examples
+    # enough, a category's flags deserve more, and a z-score says little that its ramps do not.
+    flag_scale: float
+    z_scale: float
     hidden: int
     vector: int
     batch: int
@@ -69,6 +73,8 @@ def settings_for(rows: int, snapshots: float = 1.0) -> Settings:
     return Settings(
         members_per_group=MEMBERS // 2 if rows >= LARGE else MEMBERS,
         bins=round(scaled(12, 8, 6, 6)),
+        flag_scale=scaled(1, 1.7, 2, 2),
+        z_scale=scaled(1, 0.4, 0.3, 0.3),
         hidden=8 * round(scaled(4, 3, 3, 3)),
         vector=round(scaled(4, 4, 6, 8)),
         batch=min(round(scaled(96, 256, 256, 768) * snapshots**0.5), rows // 4),
