@@ -25,6 +25,8 @@ MISSING_RETURNERS, MISSING_AWARDS = 0.15, 0.3
 MATERIAL, LEAST_Z = 0.02, 4.0
 # Under this share of the usual awards, they are missing even if a good year hides the students who vanish.
 FEW_AWARDS = 0.35
+# In days after a student's last required term: a year, and the summer that may follow it.
+LATEST_AWARD = YEAR_DAYS + 120
 
 
 def entrants_per_term(records: Records) -> np.ndarray:
@@ -94,14 +96,13 @@ class Flows:
         students = records.enrolments["student"].to_numpy()[rows]
         periods = self.period_of[records.enrolments["term"].to_numpy()[rows]]
 
-        ended, awarded = (
-            records.outcomes["student"].to_numpy(),
-            (records.outcomes["kind"] == "award").to_numpy(),
-        )
-        keys = records.keys(students, periods)
-        others = records.keys(ended, self.period_of[records.outcomes["term"]].clip(0))[~awarded]
-        # An award counts for the student's last term, whichever term it is booked in.
-        graduates = np.bincount(ended[awarded & with_awards], minlength=len(records.students)) > 0
+        keys, outcomes = records.keys(students, periods), records.outcomes
+        awarded = (outcomes["kind"] == "award").to_numpy()
+        others = records.keys(outcomes["student"], self.period_of[outcomes["term"]].clip(0))[~awarded]
+        # An award counts for the student's last term, unless it is booked so late that no label can see it.
+        graduated, _, delays = self._award_delays
+        in_time = graduated[(delays <= LATEST_AWARD) & with_awards]
+        graduates = np.bincount(in_time, minlength=len(records.students)) > 0
         fates = np.select(
             [
                 np.append(np.diff(keys) == 1, False)[: len(keys)],
@@ -129,21 +130,22 @@ class Flows:
 
     def awards_due(self, period: int) -> int:
         """The day by which a period's awards should be booked: a term on, or later where that is usual."""
-        terms, (last_periods, all_delays) = self.records.terms, self._award_delays
+        terms, (_, last_periods, all_delays) = self.records.terms, self._award_delays
         ends, seasons = day_numbers(terms["results_on"])[self.terms], terms["season"].to_numpy()[self.terms]
         delays = all_delays[(last_periods < period) & (seasons[last_periods] == seasons[period])]
         usual = min(YEAR_DAYS, np.median(delays)) if len(delays) else 0
         return int(max(ends[period + 1], ends[period] + usual))
 
     @cached_property
-    def _award_delays(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each award: its student's last period, and how many days after that it was booked."""
+    def _award_delays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each award: its student, their last period, and how many days after that it was booked."""
         records, ends = self.records, day_numbers(self.records.terms["results_on"])
         awards = records.outcomes[records.outcomes["kind"] == "award"]
         last_period = np.full(len(records.students), -1)
         last_period[records.enrolments["student"]] = self.period_of[records.enrolments["term"]]
+        awards = awards[last_period[awards["student"]] >= 0]
         own = last_period[awards["student"]]
-        return own[own >= 0], (ends[awards["term"]] - ends[self.terms[own]])[own >= 0]
+        return awards["student"].to_numpy(), own, ends[awards["term"]] - ends[self.terms[own]]
 
     def hides_graduates(self, periods: np.ndarray, longest_years: float) -> bool:
         """Whether students must have finished in these first periods, as they need not at a new college."""

@@ -156,15 +156,20 @@ def test_a_calendar_that_has_run_out_is_named_but_a_long_break_is_not():
     assert findings(records, as_of=results_on + timedelta(200))[1] == {"calendar_ended": "2019-2"}
 
 
-def test_midfield_j_loses_the_labels_that_touch_its_missing_awards(data_dir):
+@pytest.mark.parametrize("day", [date(2009, 12, 31), date(2020, 12, 31)])
+def test_midfield_j_loses_the_labels_that_touch_its_missing_awards(data_dir, day):
+    """Some of those awards were booked ten years late, which mends no label."""
     college = midfield("j", one_in=3)
-    target = open_target(college.records, college.config, date(2009, 12, 31))
+    target = open_target(college.records, college.config, day)
     codes = target.records.terms["term_code"]
     assert set(codes[codes.between("20041", "20073")]) <= target.withheld
     assert min(target.withheld) == "20041"
     # A year on from 20031 is 20041.
-    labelled = codes[np.unique(target.examples("term_end").labelled().terms)]
-    assert labelled[labelled < "20081"].max() == "20023"
+    labelled = target.examples("term_end").labelled()
+    rates = pd.Series(labelled.labels == 0).groupby(codes.to_numpy()[labelled.terms]).mean()
+    assert rates[:"20076"].index.max() == "20023"
+    # From 2008 on, awards are booked a term late, and so within the labels' window.
+    assert rates["20081"] == pytest.approx(rates["20021"], abs=0.03)
 
 
 def test_midfield_b_loses_no_labels_and_its_missing_entrants_are_a_note(data_dir):
