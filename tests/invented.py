@@ -93,6 +93,7 @@ def invent_history(connection, advisers, students=200, nights=10, scores=2, prog
     with connection.transaction():
         connection.execute(script)
         write_summaries(connection, nights)
+        connection.execute("CALL scorer.note_publication()")
 
 
 def invent_details(connection):

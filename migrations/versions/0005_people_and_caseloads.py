@@ -17,13 +17,21 @@ ALTER TABLE scorer.outreach
         CHECK (outcome IN ('reached', 'referred', 'declined', 'no_answer', 'left_message', 'wrong_details')),
     ADD CONSTRAINT outreach_follow_up_on_check CHECK (follow_up_on - contacted_on BETWEEN 0 AND 731),
     ADD UNIQUE (entry_key);
-CREATE INDEX outreach_follow_up_idx ON scorer.outreach (student_id) WHERE follow_up_on IS NOT NULL;
 ALTER TABLE scorer.overrides
     ADD entry_key varchar(100), ADD UNIQUE (entry_key), ALTER author SET DEFAULT {AUTHOR};
-ALTER TABLE scorer.listings ADD since date;
+ALTER TABLE scorer.listings
+    ADD since date, ADD risen boolean NOT NULL DEFAULT false, ADD has_outcome boolean NOT NULL DEFAULT false;
 ALTER TABLE scorer.runs ADD most_registered boolean NOT NULL DEFAULT false;
 CREATE INDEX enrolments_term_code_idx ON scorer.enrolments (term_code);
 CREATE INDEX students_outcome_idx ON scorer.students (student_id) WHERE outcome IS NOT NULL;
+CREATE INDEX students_loaded_at_idx ON scorer.students (loaded_at) WHERE outcome IS NOT NULL;
+CREATE INDEX outcomes_loaded_at_idx ON scorer.outcomes (loaded_at);
+
+CREATE TABLE scorer.absentees (
+    student_id text COLLATE "C" PRIMARY KEY REFERENCES scorer.students ON DELETE CASCADE,
+    term_code text COLLATE "C" NOT NULL,
+    last_risk double precision
+);
 
 CREATE TABLE scorer.strikes (
     contact_id bigint PRIMARY KEY REFERENCES scorer.outreach ON DELETE CASCADE,
@@ -32,6 +40,25 @@ CREATE TABLE scorer.strikes (
     author text NOT NULL DEFAULT {AUTHOR},
     recorded_at timestamptz NOT NULL DEFAULT now()
 );
+
+CREATE TABLE scorer.contact_states (
+    student_id text COLLATE "C" PRIMARY KEY REFERENCES scorer.students ON DELETE CASCADE,
+    last_attempt date,
+    last_contact date,
+    reached_at timestamptz,
+    follow_up_on date
+);
+CREATE FUNCTION scorer.follow_contacts() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM scorer.note_contacts(ARRAY(SELECT student_id FROM added));
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER follow_contacts AFTER INSERT ON scorer.outreach REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION scorer.follow_contacts();
+CREATE TRIGGER follow_contacts AFTER INSERT ON scorer.strikes REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION scorer.follow_contacts();
 
 CREATE TABLE scorer.visits (
     run_id integer NOT NULL,
@@ -60,7 +87,8 @@ ALTER TABLE scorer.students ADD plain_name text COLLATE "C" GENERATED ALWAYS AS 
         END,
         '-,.''`', ' '
     )
-) STORED
+) STORED;
+CREATE INDEX students_plain_name_student_id_idx ON scorer.students (plain_name, student_id)
 """
 
 PEOPLE = """
@@ -73,12 +101,13 @@ WHERE nspname = 'student_risk' AND rolcanlogin AND NOT rolsuper AND pg_roles.oid
 
 UNDO = """
 DROP TABLE scorer.people;
-DROP FUNCTION scorer.refuse_edit;
-DROP TABLE scorer.visits, scorer.strikes;
+DROP FUNCTION scorer.refuse_edit, scorer.follow_contacts CASCADE;
+DROP TABLE scorer.visits, scorer.strikes, scorer.absentees, scorer.contact_states;
 ALTER TABLE scorer.students DROP plain_name;
-ALTER TABLE scorer.listings DROP since;
+ALTER TABLE scorer.listings DROP since, DROP risen, DROP has_outcome;
 ALTER TABLE scorer.runs DROP most_registered;
 DROP INDEX scorer.enrolments_term_code_idx, scorer.students_outcome_idx;
+DROP INDEX scorer.students_loaded_at_idx, scorer.outcomes_loaded_at_idx;
 ALTER TABLE scorer.overrides DROP entry_key, ALTER author SET DEFAULT SESSION_USER;
 ALTER TABLE scorer.outreach
     DROP outcome, DROP follow_up_on, DROP entry_key,

@@ -17,6 +17,8 @@ SORTS = ("rank", "name", "student_id", "programme", "adviser", "risk", "risk_cha
 DUE = ("follow_up", "risen", "new", "not_reached")
 # Each word of a search is tried against every name.
 MOST_WORDS = 8
+# A search is made first among all students, whose names are in an index, unless it matches more than these.
+FEW_MATCHES = 10_000
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,39 @@ class StudentList:
     filters: tuple[str, ...] = ()
     # SQL for which of the view's rows are in it.
     keeps: str = "true"
+    # What a page shows of it, beside the columns of `student_overview`.
+    own_columns: tuple[str, ...] = ()
 
 
 LISTS = {
-    "list": StudentList("Students to contact", "at_risk_list", "rank", FILTERS[:4]),
+    "list": StudentList("Students to contact", "at_risk_list", "rank", FILTERS[:4], own_columns=("status",)),
     "due": StudentList(
         "What is due",
         "caseload_work",
         f"array_position(ARRAY{list(DUE)}, due), CASE due WHEN 'follow_up' THEN follow_up_on END, rank",
         ("adviser", "due"),
         "due IS NOT NULL",
+        own_columns=("due",),
     ),
     # By name: an order by risk would be a second list, with no capacity and no regard for snoozes.
     "students": StudentList("All students", "students", "plain_name"),
-    "not-registered": StudentList("Not registered", "not_registered", "risk DESC", FILTERS[:3]),
-    "not-returned": StudentList("Not come back", "not_returned", "last_risk DESC NULLS LAST", ("adviser",)),
-    "left": StudentList("Left the list", "left_list", "last_listed_on DESC, last_rank"),
-    "unscored": StudentList("Not scored", "unscored", "plain_name"),
+    "not-registered": StudentList(
+        "Not registered", "not_registered", "risk DESC", FILTERS[:3], own_columns=("next_term_code",)
+    ),
+    "not-returned": StudentList(
+        "Not come back",
+        "not_returned",
+        "last_risk DESC NULLS LAST",
+        ("adviser",),
+        own_columns=("last_term_code", "last_risk"),
+    ),
+    "left": StudentList(
+        "Left the list",
+        "left_list",
+        "last_listed_on DESC, last_rank",
+        own_columns=("left_because", "listed_since", "last_listed_on"),
+    ),
+    "unscored": StudentList("Not scored", "unscored", "plain_name", own_columns=("reason",)),
     "without-adviser": StudentList("Without an adviser", "without_adviser", "risk DESC NULLS LAST"),
 }
 
@@ -66,6 +84,8 @@ class Selection:
     not_registered: bool = False
     sort: str = "rank"
     descending: bool = False
+    # The ids of all who match the search, where `with_matches` has found them.
+    matches: tuple[str, ...] | None = None
 
     @property
     def list(self) -> StudentList:
@@ -92,7 +112,12 @@ class Selection:
             tests.append(sql.SQL("coalesce(last_contact < listed_since, true)"))
         if self.not_registered:
             tests.append(sql.SQL("not_registered"))
-        return sql.SQL(" AND ").join([*tests, *map(_has_word, _words(self.search))])
+        if self.matches is None:
+            words = _words(self.search)
+            tests += [_has_word(word, alone=len(words) == 1) for word in words]
+        else:
+            tests.append(sql.SQL("student_id = ANY({}::text[])").format(list(self.matches)))
+        return sql.SQL(" AND ").join(tests)
 
     def _order(self) -> sql.Composable:
         if (self.sort, self.descending) == ("rank", False):
@@ -105,17 +130,35 @@ class Selection:
 
 
 def _words(search: str) -> list[str]:
-    return re.findall(r"[^\s,]+", search)[:MOST_WORDS]
+    """The longest first, as it rules out most names."""
+    return sorted(re.findall(r"[^\s,]+", search)[:MOST_WORDS], key=len, reverse=True)
 
 
-def _has_word(word: str) -> sql.Composable:
-    """The word is in the id, or each of its parts is in the name: O'Brien also finds O Brien."""
+def _has_word(word: str, alone: bool) -> sql.Composable:
+    """Each part of the word is in the name, so that O'Brien also finds O Brien. Or the word is in the id."""
     parts = re.findall(r"[^-.'`\u2018\u2019]+", word)[:MOST_WORDS] or [word]
+    parts.sort(key=len, reverse=True)
     plain = (query("caseloads.plain").format(sql.Literal(part) + sql.SQL("::text")) for part in parts)
     in_name = sql.SQL(" AND ").join(
-        sql.SQL("strpos(plain_name, nullif({}, '')) > 0").format(p) for p in plain
+        query("caseloads.holds").format(text=sql.Identifier("plain_name"), part=part) for part in plain
     )
-    return sql.SQL('({} OR strpos(lower(student_id), lower({} COLLATE "C")) > 0)').format(in_name, word)
+    # Beside other words, one with no digit is part of a name.
+    if not (alone or any(map(str.isdigit, word))):
+        return in_name
+    in_id = query("caseloads.holds").format(
+        text=sql.SQL("student_id" if word.lower() == word.upper() else "lower(student_id)"),
+        part=sql.SQL('lower({} COLLATE "C")').format(word),
+    )
+    return sql.SQL("({} OR {})").format(in_name, in_id)
+
+
+def with_matches(connection: Connection, selection: Selection) -> Selection:
+    """The selection with its search already made, if few students match it."""
+    if not selection.search:
+        return selection
+    found = connection.execute(Selection("students", selection.search).select("student_id", FEW_MATCHES + 1))
+    ids = tuple(student_id for (student_id,) in found)
+    return replace(selection, matches=ids) if len(ids) <= FEW_MATCHES else selection
 
 
 @dataclass(frozen=True)
@@ -129,14 +172,23 @@ class Page:
 
 
 def read_page(connection: Connection, selection: Selection, limit: int | None, skip: int = 0) -> Page:
-    """The ids are found and counted first, so that the other columns are looked up for one page only."""
-    found = connection.execute(selection.select("student_id, count(*) OVER ()", limit, skip)).fetchall()
+    """Each row has the student's id and the list's `own_columns`. `add_details` looks up the rest."""
+    columns = ", ".join(["student_id", *selection.list.own_columns])
+    # A list in the order of an index is quicker to count by itself. The others are read through only once.
+    total = "NULL" if selection.of == "students" and selection.matches is None else "count(*) OVER ()"
+    found = rows(connection, selection.select(f"{columns}, {total} AS total", limit, skip))
     if not found:
         # Past the end, as when the last student of a page has been dealt with, the first page is shown.
         return read_page(connection, selection, limit) if skip else Page([], 0, 0)
-    ids = [student_id for student_id, _ in found]
-    by_id = rows_of(connection, selection.list.view, ids)
-    return Page([by_id[student_id][0] for student_id in ids], skip, found[0][1])
+    return Page(found, skip, found[0]["total"] or count(connection, selection))
+
+
+def add_details(connection: Connection, found: list[Row]) -> None:
+    """Gives each row its student's overview, and their `facts`."""
+    if ids := [row["student_id"] for row in found]:
+        facts, overviews = facts_of(connection, ids), rows_of(connection, "student_overview", ids)
+        for row in found:
+            row |= overviews[row["student_id"]][0] | row | {"facts": facts[row["student_id"]]}
 
 
 def rows_of(connection: Connection, view: str, ids: list[str]) -> dict[str, list[Row]]:

@@ -20,7 +20,9 @@ Statement = str | sql.SQL | sql.Composed
 def snapshot(connection: Connection) -> Iterator[None]:
     """Queries inside it see one and the same run, even if another is published meanwhile."""
     with connection.transaction():
-        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL jit = off")
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        # Compiling a query, or weighing merge joins for it, takes longer than it could save.
+        connection.execute("SET LOCAL jit = off; SET LOCAL enable_mergejoin = off")
         yield
 
 

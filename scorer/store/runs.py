@@ -21,6 +21,7 @@ from scorer.store.demo import check_same_origin
 from scorer.store.lock import fail_orphans, run_lock
 from scorer.store.monitoring import record_findings
 from scorer.store.queries import query
+from scorer.store.student_tables import lock_records
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,10 @@ class Run:
         record_findings(self.immediate, self.run_id, target, findings)
 
     def note_reading(self) -> None:
-        """From now on, an outcome that is loaded counts as loaded after the run."""
-        self.immediate.execute(query("runs.note_reading"), [self.run_id])
+        """Waits for any load that is under way. A later one counts as loaded after the run."""
+        with self.connection.transaction(force_rollback=True):
+            lock_records(self.connection)
+            self.immediate.execute(query("runs.note_reading"), [self.run_id])
 
     def note_term(self, term_code: str | None) -> None:
         """Records the term that the main target scores."""
@@ -71,7 +74,7 @@ class Run:
     def succeed(self, summary: RunSummary) -> None:
         """Makes this the published run, as of the moment that its transaction commits."""
         self.connection.execute(query("runs.succeed"), vars(summary))
-        self.connection.execute(query("runs.note_registration"), [self.run_id])
+        self.connection.execute(query("runs.note_publication"))
 
 
 @contextmanager

@@ -79,6 +79,8 @@ def move_students(connection: Connection, old_ids: Sequence[str], new_ids: Seque
         connection.execute(sql.SQL("WITH {} SELECT").format(sql.SQL(", ").join(steps)))
     delete_students(connection, old_ids)
     connection.execute(query("identities.note_moves"))
+    connection.execute(query("identities.note_contacts"))
+    connection.execute(query("runs.note_publication"))
 
 
 def same_key(connection: Connection, table: StudentTable) -> sql.Composable:

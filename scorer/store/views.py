@@ -61,6 +61,12 @@ COLUMNS = """
     WHERE relnamespace = to_regnamespace('student_risk')
 """
 
+# Those that only read.
+VIEWS_FUNCTIONS = """
+    SELECT oid::regprocedure::text FROM pg_proc
+    WHERE pronamespace = to_regnamespace('scorer') AND provolatile <> 'v'
+"""
+
 
 class Grant(NamedTuple):
     """One privilege on a view, or on one of its columns."""
@@ -165,8 +171,9 @@ def views_dropped(connection: Connection) -> Iterator[None]:
                 f"that read {', '.join(kept)}, run `scorer migrate` again, then recreate them."
             ) from None
         connection.execute("REVOKE ALL ON ALL ROUTINES IN SCHEMA scorer FROM PUBLIC")
-        # Views call it with the reader's rights. It tells readers only what they may read.
-        connection.execute("GRANT EXECUTE ON FUNCTION scorer.planning_for_everyone TO PUBLIC")
+        # A view calls its functions with the reader's rights.
+        for (function,) in connection.execute(VIEWS_FUNCTIONS).fetchall():
+            connection.execute(sql.SQL("GRANT EXECUTE ON FUNCTION {} TO PUBLIC").format(sql.SQL(function)))
         restore_grants(connection, defined_views(), before | inherited_grants(before, columns))
 
 

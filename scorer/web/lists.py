@@ -30,20 +30,8 @@ def chosen(name: str) -> Selection:
     if name != "list":
         return Selection(name, search, filters)
     sort = asked["sort"] if asked.get("sort") in lists.SORTS else "rank"
-    ticked = {box: box in asked for box in ("uncontacted", "not_registered", "descending")}
-    return Selection(name, search, filters, sort=sort, **ticked)
-
-
-def read(selection: Selection, limit: int, skip: int = 0) -> Page:
-    """Each row also gets the student's `facts`, and their overview where the list's view lacks it."""
-    page = lists.read_page(g.connection, selection, limit, skip)
-    if ids := [row["student_id"] for row in page.rows]:
-        facts = lists.facts_of(g.connection, ids)
-        overviews = lists.rows_of(g.connection, "student_overview", ids) if selection.of != "list" else {}
-        for row in page.rows:
-            [overview] = overviews.get(row["student_id"], [{}])
-            row |= overview | row | {"facts": facts[row["student_id"]]}
-    return page
+    ticked = "uncontacted" in asked, "not_registered" in asked
+    return Selection(name, search, filters, *ticked, sort, "descending" in asked)
 
 
 @pages.get("/")
@@ -58,16 +46,18 @@ def home() -> ResponseReturnValue:
 @pages.get(f"/{ANY_LIST}")
 def show(name: str) -> ResponseReturnValue:
     """One page of a list."""
-    selection = chosen(name)
+    selection = lists.with_matches(g.connection, chosen(name))
     number = min(max(request.args.get("page", 1, int), 1), 10**6)
-    page = read(selection, PAGE_ROWS, (number - 1) * PAGE_ROWS)
+    page = lists.read_page(g.connection, selection, PAGE_ROWS, (number - 1) * PAGE_ROWS)
     if name in ("due", "list") and g.run and g.may["writing"]:
         outreach.note_visit(g.connection, g.run["run_id"])
     others = None
     if selection.search and name != "students" and page.total < MOST_OTHERS:
-        everyone = read(Selection("students", selection.search), MOST_OTHERS + page.total)
+        matching = Selection("students", selection.search, matches=selection.matches)
+        everyone = lists.read_page(g.connection, matching, MOST_OTHERS + page.total)
         shown = {row["student_id"] for row in page.rows}
         others = Page([row for row in everyone.rows if row["student_id"] not in shown], 0, everyone.total)
+    lists.add_details(g.connection, page.rows + (others.rows if others else []))
     return render_template(
         "list.html",
         selection=selection,
@@ -90,7 +80,9 @@ def due_counts() -> dict[str, int]:
 def printable(name: str = "list") -> ResponseReturnValue:
     """The chosen rows on one page, laid out for paper."""
     selection = chosen(name)
-    return render_template("print.html", selection=selection, page=read(selection, MOST_PRINTED))
+    page = lists.read_page(g.connection, selection, MOST_PRINTED)
+    lists.add_details(g.connection, page.rows)
+    return render_template("print.html", selection=selection, page=page)
 
 
 @pages.get(f"/{ANY_LIST}.<any(csv, xlsx, json):kind>")

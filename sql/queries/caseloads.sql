@@ -15,6 +15,10 @@ translate(
     '-,.''`', ' '
 );
 
+-- name: holds
+-- Whether a text holds a part that is not empty. LIKE is quicker than strpos.
+{text} LIKE '%' || regexp_replace(nullif({part}, ''), '[\\%_]', '\\\&', 'g') || '%';
+
 -- name: published_run
 SELECT
     runs.*,

@@ -207,3 +207,6 @@ SELECT count(*), count(*) FILTER (WHERE places > 1) FROM (
 
 -- name: last_config
 SELECT config FROM scorer.runs WHERE status = 'succeeded' ORDER BY run_id DESC LIMIT 1;
+
+-- name: note_contacts
+SELECT scorer.note_contacts(ARRAY(SELECT to_id FROM pg_temp.moves JOIN scorer.outreach ON student_id = to_id));

@@ -26,9 +26,8 @@ SET status = 'succeeded', finished_at = clock_timestamp(),
     students_scored = %(scored)s, students_changed = %(changed)s, students_listed = %(listed)s
 WHERE run_id = %(run_id)s;
 
--- name: note_registration
-UPDATE scorer.runs SET most_registered = coalesce((SELECT most_registered FROM scorer.registration), false)
-WHERE run_id = %s;
+-- name: note_publication
+CALL scorer.note_publication();
 
 -- name: fail
 UPDATE scorer.runs SET status = 'failed', finished_at = now(), error = %s

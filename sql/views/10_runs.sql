@@ -21,15 +21,18 @@ FROM scorer.runs, LATERAL (
 CREATE OR REPLACE VIEW scorer.held_predictions AS
 SELECT * FROM scorer.predictions WHERE last_run IS NULL;
 
--- Always one row. The other views read it by subquery, which is evaluated once. It is planned again for each
--- such subquery, so it is kept small.
+-- Always one row. The other views read it by subquery, which is evaluated once.
 CREATE OR REPLACE VIEW scorer.publication AS
 SELECT
     run_id,
     as_of,
+    replay,
+    time_zone,
     (SELECT question FROM scorer.run_targets WHERE run_id = run.run_id AND target = 'main'),
     EXISTS (SELECT FROM scorer.demo WHERE name = 'simulated') AS simulated
-FROM (SELECT) AS always LEFT JOIN (SELECT run_id, as_of FROM scorer.published_run) AS run ON true;
+FROM (SELECT) AS always LEFT JOIN scorer.published_run AS run ON true;
+
+CALL scorer.plan_once('scorer.publication');
 
 -- Without the thresholds, each of which is one student's risk.
 -- Readers: everybody

@@ -1,25 +1,23 @@
 -- Who has left. This repeats the rule of scorer/targets/departures.py, so that an outcome takes a student off
 -- the lists as soon as it is loaded. A property test holds the two equal.
 
--- The published run and any that is running. Materialized, so that each is worked out once.
+-- The published run and any that is running.
 CREATE OR REPLACE VIEW scorer.open_runs AS
-WITH open_runs AS MATERIALIZED (
-    SELECT
-        run_id,
-        as_of,
-        replay,
-        read_at,
-        term_code,
-        further_study,
-        (SELECT max(starts_on) FROM scorer.terms WHERE required AND starts_on <= as_of) AS term_starts_on,
-        (now() AT TIME ZONE time_zone)::date AS today
-    FROM scorer.runs
-    WHERE status = 'running' OR run_id = (SELECT run_id FROM scorer.publication)
-)
-SELECT * FROM open_runs;
+SELECT
+    run_id,
+    as_of,
+    replay,
+    read_at,
+    term_code,
+    further_study,
+    (SELECT max(starts_on) FROM scorer.terms WHERE required AND starts_on <= as_of) AS term_starts_on,
+    (now() AT TIME ZONE time_zone)::date AS today
+FROM scorer.runs
+WHERE status = 'running' OR run_id = (SELECT run_id FROM scorer.publication);
+
+CALL scorer.plan_once('scorer.open_runs');
 
 -- Each outcome that keeps a student off a run's lists. Of several, staff are told the first by `precedence`.
--- It is a view because a function that a view calls runs with the reader's rights.
 CREATE OR REPLACE VIEW scorer.leaving_outcomes AS
 SELECT
     run.run_id,
@@ -50,9 +48,16 @@ UNION ALL
 SELECT run.run_id, students.student_id, 'outcome_recorded', students.loaded_at > run.read_at, 1
 FROM scorer.students
 JOIN scorer.open_runs AS run ON run.term_code IS NULL
-WHERE students.outcome IS NOT NULL;
+-- The second test is made once, and spares a college with a calendar a look-up for each student.
+WHERE students.outcome IS NOT NULL AND EXISTS (SELECT FROM scorer.open_runs WHERE term_code IS NULL);
 
 CREATE OR REPLACE VIEW scorer.published_departures AS
 SELECT student_id, kind, after_run, precedence
 FROM scorer.leaving_outcomes
 WHERE run_id = (SELECT run_id FROM scorer.publication);
+
+-- Those who have left since the published run read the records.
+CREATE OR REPLACE VIEW scorer.new_leavers AS
+SELECT student_id FROM scorer.published_departures WHERE after_run;
+
+CALL scorer.plan_once('scorer.new_leavers');

@@ -8,8 +8,8 @@
 
 -- Readers: everybody
 CREATE OR REPLACE VIEW student_risk.college WITH (security_barrier) AS
-SELECT (now() AT TIME ZONE time_zone)::date AS today, time_zone
-FROM (SELECT coalesce((SELECT time_zone FROM scorer.published_run), current_setting('TimeZone')) AS time_zone) AS zone;
+SELECT (now() AT TIME ZONE zone)::date AS today, zone AS time_zone
+FROM scorer.publication, coalesce(time_zone, current_setting('TimeZone')) AS zone;
 
 CALL scorer.describe('student_risk.college', 'The college''s day, by which contacts are dated and overrides expire.', '{
     "today": "The date in that time zone.",

@@ -68,14 +68,29 @@ WHERE own.contact_id = new.contact_id AND NOT struck;
 CREATE OR REPLACE VIEW scorer.contacts AS
 SELECT * FROM scorer.all_outreach WHERE NOT struck;
 
--- A follow-up stands until a later contact reaches the student or sets another day.
-CREATE OR REPLACE VIEW scorer.follow_ups AS
-SELECT student_id, follow_up_on FROM scorer.contacts AS planned
-WHERE follow_up_on IS NOT NULL AND NOT EXISTS (
-    SELECT FROM scorer.contacts
-    WHERE student_id = planned.student_id AND (reached OR follow_up_on IS NOT NULL)
-        AND (contacted_on, contact_id) > (planned.contacted_on, planned.contact_id)
-);
+-- Brings these students' rows of contact_states up to date.
+CREATE FUNCTION scorer.note_contacts(ids text[]) RETURNS void LANGUAGE sql AS $$
+    -- This waits for anybody who is logging a contact with the same student, so that the next statement sees theirs.
+    INSERT INTO scorer.contact_states (student_id) SELECT DISTINCT unnest(ids) ORDER BY 1
+    ON CONFLICT (student_id) DO UPDATE SET last_attempt = NULL;
+
+    UPDATE scorer.contact_states SET (last_attempt, last_contact, reached_at, follow_up_on) = (
+        SELECT
+            max(contacted_on),
+            max(contacted_on) FILTER (WHERE reached),
+            (array_agg(recorded_at ORDER BY contacted_on DESC, contact_id DESC) FILTER (WHERE reached))[1],
+            -- A follow-up stands until a later contact reaches the student or sets another day.
+            (
+                array_agg(follow_up_on ORDER BY contacted_on DESC, contact_id DESC)
+                FILTER (WHERE reached OR follow_up_on IS NOT NULL)
+            )[1]
+        FROM scorer.contacts WHERE student_id = contact_states.student_id
+    )
+    WHERE student_id IN (SELECT unnest(ids));
+$$;
+
+-- For the contacts that were logged before an upgrade.
+SELECT scorer.note_contacts(ARRAY(SELECT student_id FROM scorer.outreach));
 
 CREATE OR REPLACE VIEW scorer.standing_overrides AS
 SELECT * FROM scorer.overrides

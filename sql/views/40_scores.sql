@@ -7,6 +7,8 @@ SELECT array_agg(band ORDER BY position DESC) AS names, array_agg(lowest_risk OR
 FROM scorer.bands
 WHERE run_id = (SELECT run_id FROM scorer.publication);
 
+CALL scorer.plan_once('scorer.published_bands');
+
 -- `old_run` is the last run that is a week or more older than the published one, and `start` the first whose
 -- scores count for this week's change. Neither is from before an edit of the target, which changes what a risk means.
 CREATE OR REPLACE VIEW scorer.week AS
@@ -19,6 +21,8 @@ FROM scorer.publication LEFT JOIN LATERAL (
         SELECT max(run_id) FROM scorer.runs WHERE status = 'succeeded' AND as_of <= publication.as_of - 7
     )
 ) AS old ON true;
+
+CALL scorer.plan_once('scorer.week');
 
 -- The published run's predictions.
 CREATE OR REPLACE VIEW scorer.scores AS
@@ -45,10 +49,7 @@ WHERE last_run IS NULL AND target = 'main';
 
 -- Without those who left after the run.
 CREATE OR REPLACE VIEW scorer.remaining_scores AS
-SELECT * FROM scorer.scores
-WHERE NOT EXISTS (
-    SELECT FROM scorer.published_departures WHERE student_id = scores.student_id AND after_run
-);
+SELECT * FROM scorer.scores WHERE student_id NOT IN (SELECT student_id FROM scorer.new_leavers);
 
 -- Readers: staff
 CREATE OR REPLACE VIEW student_risk.current_scores WITH (security_barrier) AS
@@ -174,9 +175,10 @@ SELECT
     ) AS departure,
     (SELECT simulated FROM scorer.publication),
     plain_name
-FROM scorer.students;
+FROM scorer.students
+ORDER BY plain_name, student_id;
 
-CALL scorer.keep_to_caseload('students');
+CALL scorer.keep_to_caseload('students', 'plain_name, student_id');
 CALL scorer.describe('student_risk.students', 'Every student that the reader may see, current or not.', '{
     "departure": "The outcome that keeps the student off the published lists, if there is one."
 }');

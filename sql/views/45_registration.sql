@@ -11,10 +11,12 @@ SELECT
     (SELECT term_code FROM required WHERE begun ORDER BY starts_on DESC LIMIT 1) AS this_term,
     (SELECT term_code FROM required WHERE NOT begun ORDER BY starts_on LIMIT 1) AS next_term;
 
+CALL scorer.plan_once('scorer.published_terms');
+
 -- Enrolments that had been made. Tonight that is all that are loaded, and a replay goes by their dates.
 CREATE OR REPLACE VIEW scorer.made_enrolments AS
 SELECT student_id, term_code FROM scorer.enrolments
-WHERE NOT (SELECT replay FROM scorer.published_run)
+WHERE NOT (SELECT replay FROM scorer.publication)
     OR registered_on IS NULL OR registered_on < (SELECT as_of FROM scorer.publication);
 
 -- Whether half of the current students have an enrolment in the next required term.
@@ -30,12 +32,14 @@ SELECT CASE
 END AS most_registered
 FROM scorer.published_run, (SELECT next_term FROM scorer.published_terms OFFSET 0) AS terms;
 
--- Students with no enrolment in the next required term, once most current ones have one.
+CALL scorer.plan_once('scorer.registration');
+
+-- The scores of students with no enrolment in the next required term, once most have one.
 CREATE OR REPLACE VIEW scorer.unregistered AS
-SELECT student_id, name, plain_name FROM scorer.students
+SELECT * FROM scorer.remaining_scores AS scores
 WHERE (SELECT most_registered FROM scorer.registration) AND NOT EXISTS (
     SELECT FROM scorer.made_enrolments
-    WHERE student_id = students.student_id AND term_code = (SELECT next_term FROM scorer.published_terms)
+    WHERE student_id = scores.student_id AND term_code = (SELECT next_term FROM scorer.published_terms)
 );
 
 -- Readers: staff
@@ -43,17 +47,15 @@ CREATE OR REPLACE VIEW student_risk.not_registered WITH (security_barrier) AS
 SELECT
     student_id,
     risk,
-    adviser,
-    name,
+    (SELECT adviser FROM scorer.advisers WHERE student_id = unregistered.student_id),
+    (SELECT name FROM scorer.students WHERE student_id = unregistered.student_id),
     programme,
     band,
     (SELECT next_term FROM scorer.published_terms) AS next_term_code,
     run_id,
     (SELECT simulated FROM scorer.publication),
-    plain_name
-FROM scorer.remaining_scores AS scores
-JOIN scorer.unregistered USING (student_id)
-LEFT JOIN scorer.advisers USING (student_id);
+    (SELECT plain_name FROM scorer.students WHERE student_id = unregistered.student_id)
+FROM scorer.unregistered;
 
 CALL scorer.keep_to_caseload('not_registered');
 CALL scorer.describe(
@@ -62,41 +64,36 @@ CALL scorer.describe(
     '{"next_term_code": "The term that they have not registered for."}'
 );
 
+-- Those of the last required term's students with no score tonight who are still unaccounted for.
+CREATE OR REPLACE VIEW scorer.still_absent AS
+SELECT * FROM scorer.absentees AS absent
+WHERE NOT EXISTS (
+    SELECT FROM scorer.made_enrolments
+    WHERE student_id = absent.student_id AND term_code = (SELECT this_term FROM scorer.published_terms)
+) AND CASE
+    -- Most have no outcome at all, which is the quickest to tell.
+    WHEN NOT EXISTS (SELECT FROM scorer.outcomes WHERE student_id = absent.student_id OFFSET 0) THEN true
+    WHEN EXISTS (SELECT FROM scorer.published_departures WHERE student_id = absent.student_id OFFSET 0) THEN false
+    -- A student who has graduated and may study on is no departure, but neither are they missing.
+    ELSE NOT EXISTS (
+        SELECT FROM scorer.outcomes
+        WHERE (student_id, term_code) = (absent.student_id, absent.term_code)
+            AND coalesce(known_on, (SELECT as_of FROM scorer.publication)) <= (SELECT as_of FROM scorer.publication)
+    )
+END;
+
 -- Readers: staff
 CREATE OR REPLACE VIEW student_risk.not_returned WITH (security_barrier) AS
 SELECT
     student_id,
     term_code AS last_term_code,
-    (
-        SELECT risk FROM scorer.predictions JOIN scorer.run_targets USING (target)
-        WHERE (student_id, term_code, target) = (last.student_id, last.term_code, 'main')
-            AND run_id = first_run AND question = (SELECT question FROM scorer.publication)
-        ORDER BY first_run DESC LIMIT 1
-    ) AS last_risk,
-    (SELECT adviser FROM scorer.advisers WHERE student_id = last.student_id),
-    (SELECT name FROM scorer.students WHERE student_id = last.student_id),
+    last_risk,
+    (SELECT adviser FROM scorer.advisers WHERE student_id = absent.student_id),
+    (SELECT name FROM scorer.students WHERE student_id = absent.student_id),
     (SELECT run_id FROM scorer.publication),
     (SELECT simulated FROM scorer.publication),
-    (SELECT plain_name FROM scorer.students WHERE student_id = last.student_id)
-FROM scorer.enrolments AS last
-WHERE term_code = (SELECT last_term FROM scorer.published_terms)
-    AND CASE
-        -- Most have a score tonight, so that is asked first. Where terms overlap, they need no new enrolment.
-        WHEN EXISTS (
-            SELECT FROM scorer.held_predictions WHERE student_id = last.student_id AND target = 'main'
-        ) THEN false
-        WHEN EXISTS (
-            SELECT FROM scorer.made_enrolments
-            WHERE student_id = last.student_id AND term_code = (SELECT this_term FROM scorer.published_terms)
-        ) THEN false
-        WHEN EXISTS (SELECT FROM scorer.published_departures WHERE student_id = last.student_id OFFSET 0) THEN false
-        -- A student who has graduated and may study on is no departure, but neither are they missing.
-        ELSE NOT EXISTS (
-            SELECT FROM scorer.outcomes
-            WHERE (student_id, term_code) = (last.student_id, last.term_code)
-                AND coalesce(known_on, (SELECT as_of FROM scorer.publication)) <= (SELECT as_of FROM scorer.publication)
-        )
-    END;
+    (SELECT plain_name FROM scorer.students WHERE student_id = absent.student_id)
+FROM scorer.still_absent AS absent;
 
 CALL scorer.keep_to_caseload('not_returned');
 CALL scorer.describe(

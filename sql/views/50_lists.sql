@@ -7,9 +7,11 @@ SELECT
     first_run,
     last_run,
     left_because,
+    risen,
+    has_outcome OR student_id IN (SELECT student_id FROM scorer.new_leavers) AS may_have_left,
     since IS NULL AS begun_by_run,
-    coalesce(since, (SELECT as_of FROM scorer.runs WHERE run_id = first_run)) AS since
-FROM scorer.listings;
+    coalesce(since, runs.as_of) AS since
+FROM scorer.listings LEFT JOIN scorer.runs ON run_id = first_run;
 
 -- Students whom staff have added. A stay that the addition renewed or outlasted keeps its first day.
 CREATE OR REPLACE VIEW scorer.additions AS
@@ -32,17 +34,28 @@ SELECT student_id, least(
 FROM scorer.standing_overrides AS added, student_risk.college
 WHERE kind = 'add';
 
--- Who is on the list, in order, before departures are applied. A snoozed student keeps their row in `listings`.
-CREATE OR REPLACE VIEW scorer.list_places AS
-SELECT student_id, rank, group_rank, CASE WHEN begun_by_run THEN first_run END AS began_with, since
-FROM scorer.stays
-WHERE last_run IS NULL
-    AND student_id NOT IN (SELECT student_id FROM scorer.standing_overrides WHERE kind = 'snooze')
-UNION ALL
-SELECT student_id, NULL, NULL, NULL, since
-FROM scorer.additions AS added
+-- Those of them who have a score, and whom the model has not listed.
+CREATE OR REPLACE VIEW scorer.added_places AS
+SELECT * FROM scorer.additions AS added
 WHERE EXISTS (SELECT FROM scorer.held_predictions WHERE student_id = added.student_id AND target = 'main')
     AND NOT EXISTS (SELECT FROM scorer.listings WHERE student_id = added.student_id AND last_run IS NULL);
+
+CALL scorer.plan_once('scorer.added_places');
+
+-- Who is on the list. A snoozed student keeps their row in `listings`.
+CREATE OR REPLACE VIEW scorer.list_places AS
+SELECT * FROM (
+    SELECT
+        student_id, rank, group_rank, CASE WHEN begun_by_run THEN first_run END AS began_with, since,
+        risen AS may_have_risen, may_have_left
+    FROM scorer.stays
+    WHERE last_run IS NULL
+        AND student_id NOT IN (SELECT student_id FROM scorer.standing_overrides WHERE kind = 'snooze')
+    UNION ALL
+    SELECT student_id, NULL, NULL, NULL, since, true, true FROM scorer.added_places
+) AS places
+WHERE NOT may_have_left
+    OR NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = places.student_id OFFSET 0);
 
 -- Everything is looked up row by row, so a first page costs no more than its rows. With DISTINCT ON, the planner
 -- knows that it can skip the score where a query does not use it.
@@ -67,7 +80,7 @@ SELECT
     (
         SELECT array_to_string(wordings, ' | ') FROM scorer.reasons WHERE prediction_id = scores.prediction_id
     ) AS top_reasons,
-    (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = places.student_id AND reached) AS last_contact,
+    last_contact,
     group_rank,
     term_code,
     checkpoint,
@@ -75,15 +88,15 @@ SELECT
     run_id,
     (SELECT simulated FROM scorer.publication),
     recent_change,
-    (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = places.student_id) AS last_attempt,
-    (SELECT follow_up_on FROM scorer.follow_ups WHERE student_id = places.student_id),
+    last_attempt,
+    follow_up_on,
     (SELECT plain_name FROM scorer.students WHERE student_id = places.student_id),
     EXISTS (SELECT FROM scorer.unregistered WHERE student_id = places.student_id OFFSET 0) AS not_registered
 FROM (SELECT * FROM scorer.list_places ORDER BY rank, student_id) AS places
 LEFT JOIN LATERAL (
     SELECT DISTINCT ON (student_id) * FROM scorer.scores WHERE student_id = places.student_id
 ) AS scores ON scores.student_id = places.student_id
-WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = places.student_id OFFSET 0)
+LEFT JOIN scorer.contact_states ON contact_states.student_id = places.student_id
 ORDER BY rank, places.student_id;
 
 CALL scorer.keep_to_caseload('at_risk_list', 'rank, student_id');
@@ -109,7 +122,10 @@ SELECT 'programme' AS filter, programme AS choice
 FROM scorer.programmes WHERE (SELECT sees_everyone FROM scorer.reader)
 UNION ALL
 SELECT DISTINCT 'programme', programme
-FROM student_risk.current_scores WHERE programme IS NOT NULL AND NOT (SELECT sees_everyone FROM scorer.reader)
+FROM scorer.own_caseload AS own, LATERAL (
+    SELECT programme FROM scorer.held_predictions WHERE student_id = own.student_id AND target = 'main' OFFSET 0
+) AS scores
+WHERE programme IS NOT NULL AND NOT (SELECT sees_everyone FROM scorer.reader)
 UNION ALL
 SELECT 'adviser', adviser COLLATE "default"
 FROM (
@@ -133,38 +149,26 @@ CALL scorer.describe('student_risk.list_filters', 'What the reader can filter th
 -- Readers: staff
 CREATE OR REPLACE VIEW student_risk.left_list WITH (security_barrier) AS
 SELECT
-    listings.student_id,
-    name,
-    adviser,
-    why.left_because,
+    student_id,
+    (SELECT name FROM scorer.students WHERE student_id = latest.student_id),
+    (SELECT adviser FROM scorer.advisers WHERE student_id = latest.student_id),
+    coalesce(departure, CASE override WHEN 'snooze' THEN 'snoozed' END, left_because) AS left_because,
     since AS listed_since,
-    (
-        SELECT as_of FROM scorer.runs WHERE run_id = coalesce(last_run, (SELECT run_id FROM scorer.publication))
-    ) AS last_listed_on,
+    coalesce(runs.as_of, (SELECT as_of FROM scorer.publication)) AS last_listed_on,
     rank AS last_rank,
     (SELECT simulated FROM scorer.publication),
-    plain_name
-FROM scorer.stays AS listings
+    (SELECT plain_name FROM scorer.students WHERE student_id = latest.student_id)
+FROM scorer.stays AS latest
+LEFT JOIN scorer.runs ON run_id = last_run
+LEFT JOIN (SELECT student_id, kind AS override FROM scorer.standing_overrides) AS overrides USING (student_id)
 CROSS JOIN LATERAL (
-    SELECT name, plain_name, adviser, departure FROM scorer.all_students WHERE student_id = listings.student_id OFFSET 0
-) AS students
-CROSS JOIN LATERAL (
-    SELECT coalesce(
-        departure,
-        (SELECT 'snoozed' FROM scorer.standing_overrides WHERE student_id = listings.student_id AND kind = 'snooze'),
-        listings.left_because
-    ) AS left_because
+    SELECT CASE WHEN may_have_left THEN (
+        SELECT kind FROM scorer.published_departures WHERE student_id = latest.student_id ORDER BY precedence LIMIT 1
+    ) END AS departure
     OFFSET 0
-) AS why
-WHERE why.left_because IS NOT NULL
-    AND NOT EXISTS (
-        SELECT FROM scorer.listings AS later
-        WHERE later.student_id = listings.student_id AND later.first_run > listings.first_run
-    )
-    AND (
-        departure IS NOT NULL
-        OR student_id NOT IN (SELECT student_id FROM scorer.standing_overrides WHERE kind = 'add')
-    );
+) AS departures
+WHERE NOT EXISTS (SELECT FROM scorer.listings WHERE student_id = latest.student_id AND first_run > latest.first_run)
+    AND (departure IS NOT NULL OR override = 'snooze' OR override IS NULL AND left_because IS NOT NULL);
 
 CALL scorer.keep_to_caseload('left_list');
 CALL scorer.describe('student_risk.left_list', 'Students who were on the list and are not now, and why.', '{
@@ -208,20 +212,16 @@ SELECT
     band,
     (SELECT run_id FROM scorer.publication),
     (SELECT simulated FROM scorer.publication),
-    adviser,
+    (SELECT adviser FROM scorer.advisers WHERE student_id = unadvised.student_id),
     (SELECT plain_name FROM scorer.students WHERE student_id = unadvised.student_id)
 FROM (
-    SELECT * FROM (
-        SELECT student_id, programme, risk, band FROM scorer.scores
-        UNION ALL
-        SELECT student_id, NULL, NULL, NULL FROM scorer.unscored
-    ) AS current_students
-    LEFT JOIN scorer.advisers USING (student_id)
+    SELECT student_id, programme, risk, band FROM scorer.remaining_scores
+    UNION ALL
+    SELECT student_id, NULL, NULL, NULL FROM scorer.all_unscored
 ) AS unadvised
--- The CASE keeps the slow test for the few who pass the quick one.
-WHERE CASE WHEN adviser IS NULL OR adviser NOT IN (SELECT adviser FROM scorer.working_advisers) THEN
-    NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = unadvised.student_id OFFSET 0)
-END;
+WHERE NOT EXISTS (
+    SELECT FROM scorer.advisers JOIN scorer.working_advisers USING (adviser) WHERE student_id = unadvised.student_id
+);
 
 CALL scorer.keep_to_caseload('without_adviser');
 CALL scorer.describe('student_risk.without_adviser', 'Current students whom no adviser can see.', '{
@@ -254,17 +254,18 @@ SELECT
     (
         SELECT array_to_string(wordings, ' | ') FROM scorer.reasons WHERE prediction_id = scores.prediction_id
     ) AS top_reasons,
-    (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = students.student_id AND reached) AS last_contact,
-    (SELECT max(contacted_on) FROM scorer.contacts WHERE student_id = students.student_id) AS last_attempt,
-    (SELECT follow_up_on FROM scorer.follow_ups WHERE student_id = students.student_id),
+    last_contact,
+    last_attempt,
+    follow_up_on,
     risk IS NOT NULL AND EXISTS (SELECT FROM scorer.unregistered WHERE student_id = students.student_id OFFSET 0) AS not_registered
 FROM scorer.all_students AS students
 LEFT JOIN LATERAL (
     SELECT * FROM scorer.scores WHERE student_id = students.student_id AND departure IS NULL OFFSET 0
 ) AS scores ON true
 LEFT JOIN LATERAL (
-    SELECT * FROM scorer.list_places WHERE student_id = students.student_id AND departure IS NULL OFFSET 0
+    SELECT * FROM scorer.list_places WHERE student_id = students.student_id OFFSET 0
 ) AS place ON true
+LEFT JOIN scorer.contact_states ON contact_states.student_id = students.student_id
 LEFT JOIN scorer.unscored ON unscored.student_id = students.student_id
 LEFT JOIN LATERAL (
     SELECT expires_on FROM scorer.standing_overrides WHERE student_id = students.student_id AND kind = 'snooze' OFFSET 0

@@ -1,64 +1,58 @@
 -- What each adviser has to do next.
 
--- Each person's last look at a list before the published one. What is new to them thus stays new all day.
-CREATE OR REPLACE VIEW scorer.last_looks AS
+-- Each person's looks at a list before the published one. What is new to them thus stays new all day.
+CREATE OR REPLACE VIEW scorer.looks AS
 SELECT
-    author COLLATE "C" AS adviser,
-    max(run_id) AS run_id,
-    (max(recorded_at) AT TIME ZONE (SELECT time_zone FROM student_risk.college))::date AS looked_on
-FROM scorer.visits WHERE run_id < (SELECT run_id FROM scorer.publication)
-GROUP BY author;
+    author AS adviser,
+    run_id,
+    (recorded_at AT TIME ZONE (SELECT time_zone FROM student_risk.college))::date AS looked_on
+FROM scorer.visits WHERE run_id < (SELECT run_id FROM scorer.publication);
 
--- Each listed student, and how far their adviser has got.
-CREATE OR REPLACE VIEW scorer.list_work AS
-SELECT
-    student_id,
-    rank,
-    adviser,
-    tried,
-    reached_at IS NOT NULL AS reached,
-    reached_at IS NULL AND coalesce(
-        began_with > looks.run_id,
-        since > looks.looked_on,
-        since > (SELECT as_of - 7 FROM scorer.publication)
-    ) AS new,
-    -- Ten points within the week, and since the student was last reached.
-    coalesce((
-        SELECT CASE WHEN recent_change >= 0.1 THEN reached_at IS NULL OR risk - (
-            SELECT risk FROM scorer.predictions WHERE student_id = scores.student_id AND target = 'main'
-                AND (SELECT finished_at FROM scorer.runs WHERE run_id = first_run) <= reached_at
-            ORDER BY last_run DESC LIMIT 1
-        ) >= 0.1 END
-        FROM scorer.scores WHERE student_id = places.student_id
-    ), false) AS risen
-FROM scorer.list_places AS places
-LEFT JOIN scorer.advisers USING (student_id)
-LEFT JOIN scorer.last_looks AS looks USING (adviser)
-CROSS JOIN LATERAL (
-    SELECT count(*) > 0 AS tried, max(recorded_at) FILTER (WHERE reached) AS reached_at
-    FROM scorer.contacts WHERE student_id = places.student_id AND contacted_on >= places.since
-) AS work
-WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = places.student_id OFFSET 0);
+-- The scores that have risen by ten points within the week.
+CREATE OR REPLACE VIEW scorer.risen_scores AS
+SELECT student_id, risk FROM scorer.scores WHERE recent_change >= 0.1;
 
 -- Each listed student, and each other who has a follow-up, with the first reason why they are due.
+-- Each CASE keeps a slow look-up for the few students who need it.
 -- Readers: staff
 CREATE OR REPLACE VIEW student_risk.caseload_work WITH (security_barrier) AS
 SELECT
     student_id,
-    adviser,
+    (SELECT adviser FROM scorer.advisers WHERE student_id = places.student_id),
     rank,
     true AS listed,
-    tried,
-    reached,
+    coalesce(last_attempt >= since, false) AS tried,
+    coalesce(last_contact >= since, false) AS reached,
     follow_up_on,
-    CASE
+    due,
+    (SELECT plain_name FROM scorer.students WHERE student_id = places.student_id)
+FROM scorer.list_places AS places
+LEFT JOIN scorer.contact_states USING (student_id)
+CROSS JOIN LATERAL (
+    SELECT CASE
         WHEN follow_up_on <= (SELECT today FROM student_risk.college) THEN 'follow_up'
-        WHEN risen THEN 'risen'
-        WHEN new THEN 'new'
-        WHEN NOT reached THEN 'not_reached'
-    END AS due,
-    (SELECT plain_name FROM scorer.students WHERE student_id = list_work.student_id)
-FROM scorer.list_work LEFT JOIN scorer.follow_ups USING (student_id)
+        -- A rise counts only if it is one since the student was last reached, too.
+        WHEN may_have_risen AND EXISTS (
+            SELECT FROM scorer.risen_scores WHERE student_id = places.student_id AND (coalesce(last_contact < since, true) OR risk - (
+                SELECT risk FROM scorer.predictions WHERE student_id = places.student_id AND target = 'main'
+                    AND (SELECT finished_at FROM scorer.runs WHERE run_id = first_run) <= reached_at
+                ORDER BY last_run DESC LIMIT 1
+            ) >= 0.1)
+        ) THEN 'risen'
+        WHEN last_contact >= since THEN NULL
+        WHEN began_with = (SELECT run_id FROM scorer.publication) OR coalesce(
+            (
+                SELECT coalesce(began_with > run_id, since > looked_on)
+                FROM scorer.looks
+                WHERE adviser = (SELECT adviser FROM scorer.advisers WHERE student_id = places.student_id) COLLATE "default"
+                ORDER BY run_id DESC LIMIT 1
+            ),
+            since > (SELECT as_of - 7 FROM scorer.publication)
+        ) THEN 'new'
+        ELSE 'not_reached'
+    END AS due
+    OFFSET 0
+) AS reason
 UNION ALL
 SELECT
     student_id,
@@ -70,8 +64,9 @@ SELECT
     follow_up_on,
     CASE WHEN follow_up_on <= (SELECT today FROM student_risk.college) THEN 'follow_up' END,
     (SELECT plain_name FROM scorer.students WHERE student_id = follow_ups.student_id)
-FROM scorer.follow_ups
-WHERE NOT EXISTS (SELECT FROM scorer.list_places WHERE student_id = follow_ups.student_id)
+FROM scorer.contact_states AS follow_ups
+WHERE follow_up_on IS NOT NULL
+    AND NOT EXISTS (SELECT FROM scorer.list_places WHERE student_id = follow_ups.student_id)
     AND NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = follow_ups.student_id OFFSET 0);
 
 CALL scorer.keep_to_caseload('caseload_work');
@@ -97,7 +92,7 @@ SELECT
     count(*) FILTER (WHERE due = 'new')::integer AS new,
     count(*) FILTER (WHERE due = 'not_reached')::integer AS not_reached,
     coalesce(adviser IN (SELECT adviser FROM scorer.working_advisers), false) AS has_access
-FROM (SELECT * FROM student_risk.caseload_work OFFSET 0) AS work
+FROM (SELECT adviser, listed, tried, reached, due FROM student_risk.caseload_work OFFSET 0) AS work
 GROUP BY adviser
 OFFSET 0;
 

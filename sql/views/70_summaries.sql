@@ -4,7 +4,7 @@
 -- Exact figures leave out at once whoever has left since the run, as the list does.
 CREATE OR REPLACE VIEW scorer.scores_of_leavers AS
 SELECT prediction_id, model_version, coalesce(programme, 'No programme') AS programme, band, risk, run_id, true AS exact
-FROM (SELECT DISTINCT student_id FROM scorer.published_departures WHERE after_run) AS leavers,
+FROM (SELECT DISTINCT student_id FROM scorer.new_leavers) AS leavers,
     LATERAL (SELECT * FROM scorer.scores WHERE student_id = leavers.student_id OFFSET 0) AS scores
 WHERE (SELECT sees_everyone FROM scorer.reader);
 

@@ -54,7 +54,6 @@ UPDATE scorer.students SET name =
     || translate(left(md5(student_id), 6), '0123456789', 'ghiklmnopr');
 -- Seven in ten have registered. A tenth of the former students left last term with no award.
 INSERT INTO scorer.enrolments SELECT student_id, 'next' FROM scorer.advisers WHERE right(student_id, 1) > '2';
-UPDATE scorer.runs SET most_registered = true;
 INSERT INTO scorer.enrolments SELECT student_id, 'past' FROM scorer.outcomes WHERE right(student_id, 1) < '2';
 DELETE FROM scorer.outcomes WHERE right(student_id, 1) = '0';
 INSERT INTO scorer.outreach (student_id, contacted_on, channel, outcome, follow_up_on)
@@ -75,6 +74,7 @@ def build(url, students, staff):
         invent_history(connection, advisers, students, nights=365, scores=12, programmes=60)
         connection.execute(THE_PAST)
         invent_details(connection)
+        connection.execute("CALL scorer.note_publication()")
         connection.execute("VACUUM FULL scorer.students")
         connection.execute("VACUUM ANALYZE")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from scorer.store.schema.parts import metadata, one_of, required, student_id, timestamp
+from scorer.store.schema.parts import CODE, metadata, one_of, required, student_id, timestamp
 
 # A person who takes a group's role still signs with their own login. The web process's login inherits
 # nothing from the people whose role it takes, so under single sign-on the person signs.
@@ -37,7 +37,6 @@ outreach = sa.Table(
     one_of("channel", "meeting", "phone", "email", "message", "other"),
     one_of("outcome", "reached", "referred", "declined", "no_answer", "left_message", "wrong_details"),
     sa.CheckConstraint("follow_up_on - contacted_on BETWEEN 0 AND 731", name="follow_up_on"),
-    sa.Index("outreach_follow_up_idx", "student_id", postgresql_where="follow_up_on IS NOT NULL"),
     sa.CheckConstraint("length(note) <= 4000", name="note"),
     # With grace for time zones ahead of UTC.
     sa.CheckConstraint(
@@ -60,6 +59,18 @@ strikes = sa.Table(
     required("reason", sa.Text),
     *signature(),
     sa.CheckConstraint("length(trim(reason)) > 0 AND length(reason) <= 4000", name="reason"),
+)
+
+# What each student's contacts add up to. Triggers on the two tables above keep it, by `scorer.note_contacts`.
+contact_states = sa.Table(
+    "contact_states",
+    metadata,
+    student_id(primary_key=True),
+    sa.Column("last_attempt", sa.Date),
+    sa.Column("last_contact", sa.Date),
+    # When that contact was logged.
+    sa.Column("reached_at", sa.DateTime(timezone=True)),
+    sa.Column("follow_up_on", sa.Date),
 )
 
 # A student's latest row holds until it expires. `snooze` takes them off the list, `add` puts them on it,
@@ -87,3 +98,12 @@ visits = sa.Table(
 
 # The published run's, for the list's filter. Finding them among the predictions takes too long for a page.
 programmes = sa.Table("programmes", metadata, required("programme", sa.Text))
+
+# The last required term's students who had not come back when the run published, with their last risk in it.
+absentees = sa.Table(
+    "absentees",
+    metadata,
+    student_id(primary_key=True),
+    required("term_code", CODE),
+    sa.Column("last_risk", sa.Double),
+)

@@ -42,6 +42,8 @@ students = sa.Table(
     sa.CheckConstraint("student_id <> ''", name="student_id"),
     # Each list asks this of each of its students.
     sa.Index("students_outcome_idx", "student_id", postgresql_where="outcome IS NOT NULL"),
+    sa.Index(None, "loaded_at", postgresql_where="outcome IS NOT NULL"),
+    sa.Index(None, "plain_name", "student_id"),
 )
 
 enrolments = sa.Table(
@@ -116,6 +118,7 @@ outcomes = sa.Table(
     required("from_source", sa.Boolean, server_default=sa.false()),
     timestamp("loaded_at"),
     one_of("kind", "award", "withdrawn", "transfer", "excluded"),
+    sa.Index(None, "loaded_at"),
 )
 
 advisers = sa.Table(

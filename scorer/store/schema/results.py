@@ -193,6 +193,9 @@ listings = sa.Table(
     sa.Column("left_because", sa.Text),
     # When the stay began, where that was before `first_run`: staff had added the student.
     sa.Column("since", sa.Date),
+    # Noted as a run publishes, so that a page need look up only the few students for whom these hold.
+    required("risen", sa.Boolean, server_default=sa.false()),
+    required("has_outcome", sa.Boolean, server_default=sa.false()),
     sa.CheckConstraint("(last_run IS NULL) = (left_because IS NULL)", name="left_because"),
     sa.Index("listings_rank_idx", "rank", postgresql_where="last_run IS NULL"),
 )

@@ -1,5 +1,7 @@
 """What each role can read and write, logged in as that role."""
 
+from itertools import product
+
 import psycopg
 import pytest
 from psycopg import sql
@@ -100,10 +102,17 @@ def test_no_role_reads_a_table_and_public_has_nothing(office):
     assert office.query("""
         SELECT relname FROM pg_class WHERE relnamespace::regnamespace::text IN ('scorer', 'student_risk')
             AND relkind IN ('r', 'v') AND has_any_column_privilege('public', oid, 'SELECT, INSERT, UPDATE')
-        UNION ALL
-        SELECT proname FROM pg_proc WHERE pronamespace::regnamespace::text IN ('scorer', 'student_risk')
+    """) == []  # fmt: skip
+    # The views need these, which only read. Nobody else may call one.
+    public = office.query("""
+        SELECT proname || '()', provolatile FROM pg_proc
+        WHERE pronamespace::regnamespace::text IN ('scorer', 'student_risk')
             AND has_function_privilege('public', oid, 'EXECUTE')
-    """) == [("planning_for_everyone",)]  # fmt: skip
+    """)
+    assert public and all(volatility != "v" for _, volatility in public)
+    for who, (call, _) in product(office.staff.logins, public):
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            office.query(f"SELECT scorer.{call}", who=who)
 
 
 @pytest.mark.parametrize(("view", "insert"), [("outreach", CONTACT), ("overrides", SNOOZE)])

@@ -21,6 +21,8 @@ def add_outcome(office, number, kind, term="now", known_in=None, before_run=Fals
         "VALUES (%s, %s, %s, current_date + %s::int, now() - %s)",
         [student(number), term, kind, known_in, timedelta(days=before_run)],
     )
+    if before_run:
+        office.publish()
 
 
 def why_left(office):

@@ -90,6 +90,7 @@ def test_a_rise_in_the_first_week_is_due_until_the_student_is_reached_after_it(o
     office.query("UPDATE scorer.runs SET as_of = greatest(as_of, current_date - 3)")
     office.query("UPDATE scorer.runs SET finished_at = now() - interval '2 days' WHERE run_id < 10")
     office.query("UPDATE scorer.predictions SET risk = CASE WHEN last_run IS NULL THEN 0.69 ELSE 0.3 END")
+    office.publish()
     change = "SELECT DISTINCT risk_change, recent_change FROM student_risk.at_risk_list"
     assert office.query(change) == [(None, pytest.approx(0.39))]
     office.query("""

@@ -183,6 +183,7 @@ def test_who_has_not_registered_or_come_back(office):
             WHERE student_id = '0000153'
     """)
     assert visitor.students("/list?not_registered=1") == [3]
+    office.publish()
     assert visitor.get("/list").text.count('<span class="tag warn">Not registered') == 1
     assert "Not registered for next term" in visitor.get("/student?id=0000151").text
     for name, expected in {"not-registered": [3, 151], "not-returned": [153]}.items():
