@@ -10,9 +10,9 @@ from psycopg import sql
 from scorer.advising.queries import no_such_student, snapshot
 from scorer.store.connection import Connection
 from scorer.store.erasures import erased_among, remember
-from scorer.store.lock import run_lock
+from scorer.store.lock import lock_records, run_lock
 from scorer.store.queries import query
-from scorer.store.student_tables import delete_students, lock_records, student_tables
+from scorer.store.student_tables import delete_students, student_tables
 
 REDACTION = "[erased]"
 # In free text, a shorter id or name is more likely a year, a mark or a common word.

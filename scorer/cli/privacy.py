@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from scorer.advising import exports, privacy
+from scorer.advising import exports
 from scorer.cli.options import StudentId, UnusedConfig
 from scorer.store.connection import open_database
 from scorer.terminal import say
@@ -23,6 +23,8 @@ def export(
     _config: UnusedConfig = None,
 ) -> None:
     """Print all that is held on one student, as JSON."""
+    from scorer.advising import privacy
+
     with open_database() as connection:
         held = privacy.held_on(connection, student_id)
     if output:
@@ -41,6 +43,8 @@ def erase(
     _config: UnusedConfig = None,
 ) -> None:
     """Remove all that is held on one student, and keep them out of later loads."""
+    from scorer.advising import privacy
+
     with open_database() as connection:
         if sys.stdin.isatty() and not yes and (student := privacy.find_student(connection, student_id)):
             typer.confirm(printable(f"Erase {student.name or student_id} for good?"), abort=True)

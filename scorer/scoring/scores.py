@@ -114,8 +114,8 @@ class _Plan:
         shared = {
             "target": self.target.name,
             "checkpoint": self.examples.checkpoint,
-            "model_version": self.champion.model_version,
-            "first_run": run.run_id,
+            "model_version": np.int32(self.champion.model_version),
+            "first_run": np.int32(run.run_id),
         }
         for start in range(0, len(self.changed), SHARD_ROWS):
             rows = self.changed[start : start + SHARD_ROWS]

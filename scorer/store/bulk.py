@@ -5,6 +5,7 @@ import select
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import pgpq
 import pyarrow as pa
 import pyarrow.csv as csv
 from psycopg import errors, pq, sql
@@ -69,6 +70,18 @@ def copy_in(connection: Connection, table: sql.Identifier, rows: pa.Table) -> No
             block = io.BytesIO()
             csv.write_csv(batch, block, csv.WriteOptions(include_header=False))
             copy.write(block.getbuffer())
+
+
+def copy_in_binary(connection: Connection, table: sql.Identifier, rows: pa.Table) -> None:
+    """As `copy_in`, but quicker and with lists. The rows' types must be exactly the table's."""
+    columns = sql.SQL(", ").join(map(sql.Identifier, rows.column_names))
+    statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary)").format(table, columns)
+    encoder = pgpq.ArrowToPostgresBinaryEncoder(rows.schema)
+    with connection.cursor().copy(statement) as copy:
+        copy.write(encoder.write_header())
+        for batch in rows.to_batches(BLOCK_ROWS):
+            copy.write(encoder.write_batch(batch))
+        copy.write(encoder.finish())
 
 
 def copy_rows(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:

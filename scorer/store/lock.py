@@ -1,4 +1,4 @@
-"""The lock that lets one run, erasure or change of champion happen at a time."""
+"""The locks that let one run, erasure or change of champion happen at a time, and one load."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -65,3 +65,8 @@ def fail_orphans(connection: Connection, cause: str = ORPHANED) -> list[int]:
         [cause],
     )
     return [run_id for (run_id,) in orphans]
+
+
+def lock_records(connection: Connection) -> None:
+    """Makes other loads, merges and erasures wait for this transaction. Readers do not wait."""
+    connection.execute("LOCK scorer.students IN SHARE ROW EXCLUSIVE MODE")

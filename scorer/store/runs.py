@@ -18,10 +18,9 @@ from scorer.findings import Finding, Stopped
 from scorer.progress import log
 from scorer.store.connection import Connection, connect, open_database
 from scorer.store.demo import check_same_origin
-from scorer.store.lock import fail_orphans, run_lock
+from scorer.store.lock import fail_orphans, lock_records, run_lock
 from scorer.store.monitoring import record_findings
 from scorer.store.queries import query
-from scorer.store.student_tables import lock_records
 
 
 @dataclass(frozen=True)

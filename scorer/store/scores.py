@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from psycopg import sql
 
-from scorer.store.bulk import copy_in, copy_out
+from scorer.store.bulk import copy_in, copy_in_binary, copy_out
 from scorer.store.connection import Connection
 from scorer.store.queries import query
 from scorer.store.runs import Run
@@ -40,7 +40,7 @@ def close_other_targets(run: Run, targets: Collection[str]) -> None:
 def write_scores(connection: Connection, tables: Mapping[str, pa.Table]) -> None:
     """Appends rows to `predictions`, `contributions` and `reasons`, in the order given."""
     for name, rows in tables.items():
-        copy_in(connection, sql.Identifier("scorer", name), rows)
+        copy_in_binary(connection, sql.Identifier("scorer", name), rows)
 
 
 def analyse_scores(connection: Connection) -> None:

@@ -42,11 +42,6 @@ def student_tables(connection: Connection) -> list[StudentTable]:
     return [StudentTable(*row) for row in connection.execute(query("identities.tables"))]
 
 
-def lock_records(connection: Connection) -> None:
-    """Makes other loads, merges and erasures wait for this transaction. Readers do not wait."""
-    connection.execute("LOCK scorer.students IN SHARE ROW EXCLUSIVE MODE")
-
-
 def delete_students(connection: Connection, ids: Sequence[str]) -> None:
     """Deletes every row about these students. The caller holds the run's lock."""
     for table in reversed(student_tables(connection)):

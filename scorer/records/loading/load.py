@@ -29,9 +29,8 @@ from scorer.records.loading.unchanged import Digests
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
 from scorer.store.demo import check_same_origin
-from scorer.store.lock import run_lock
+from scorer.store.lock import lock_records, run_lock
 from scorer.store.queries import query
-from scorer.store.student_tables import lock_records
 
 CHECKS = {
     "terms": records.term_rows,

@@ -20,9 +20,9 @@ from scorer.records.loading.sheet import Fault, Sheet, encode
 from scorer.records.loading.tables import sheet_of_table
 from scorer.store.connection import Connection
 from scorer.store.erasures import remember
-from scorer.store.lock import run_lock
+from scorer.store.lock import lock_records, run_lock
 from scorer.store.queries import query
-from scorer.store.student_tables import lock_records, move_students
+from scorer.store.student_tables import move_students
 
 Pairs: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 COLUMNS = Wanted(("old_id", "new_id"), aliases={"old_id": ("old",), "new_id": ("new",)}, telltale="old")

@@ -8,7 +8,6 @@ from pathlib import Path
 from scorer.config import Config
 from scorer.errors import ScorerError
 from scorer.progress import log, step
-from scorer.records.loading.databases import Database, open_postgres, open_source
 from scorer.records.loading.files import read_batches, read_file
 from scorer.records.loading.layouts import KINDS, replaces_by_default, wanted_columns
 from scorer.records.loading.load import Options, load_sheet, loading
@@ -58,6 +57,9 @@ def load_sources(
 
 def read_sources(connection: Connection, config: Config) -> dict[str, Sheet | Iterable[Sheet]]:
     """Each source's sheet, or a log's batches. The queries of each database share one snapshot."""
+    # Imported late: a night with no sources needs no SQLAlchemy.
+    from scorer.records.loading.databases import Database, open_postgres, open_source
+
     sheets: dict[str, Sheet | Iterable[Sheet]] = {}
     zone = config.worker.time_zone
     with ExitStack() as stack:

@@ -162,4 +162,4 @@ def test_a_first_night_with_three_current_students_runs(cli, connection, student
 def test_monitoring_imports_nothing_slow():
     script = "import sys, scorer.nightly; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not {"lightgbm", "matplotlib", "torch"} & set(imported.stdout.split())
+    assert not {"lightgbm", "matplotlib", "sqlalchemy", "torch"} & set(imported.stdout.split())
