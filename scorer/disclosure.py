@@ -22,6 +22,8 @@ from scorer.statistics import Estimate, wilson
 STEP = 5
 SMALLEST_GROUP = 10
 SMALLEST_BASE = 23
+# The same, where the count has been rounded.
+SMALLEST_ROUNDED_BASE = 25
 FEWEST_CHANGES = 10
 # A risk counts as changed when it moves into another twentieth.
 RISK_STEPS = 20

@@ -155,6 +155,14 @@ def wait_until(condition, seconds=120):
     return value
 
 
+def is_blocked(connection):
+    """Whether some session of this database is waiting for a lock."""
+    return connection.execute("""
+        SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
+        WHERE NOT granted AND datname = current_database()
+    """).rowcount
+
+
 @contextmanager
 def behind_pgbouncer(url, people=(), forced=False) -> Iterator[str]:
     """The same database and login, through a pool in transaction mode.

@@ -1,8 +1,8 @@
 """Small colleges with courses, activity and coursework, as frames that a test can change."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,9 @@ class Taught:
     activity: pd.DataFrame
     coursework: pd.DataFrame
 
+    def frames(self):
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def known_before(self, day):
         """What could have been exported at midnight before this day."""
         day = pd.Timestamp(day)
@@ -63,21 +66,25 @@ class Taught:
         return replace(self, **frames, coursework=work[(work["due_on"] < day) | work["submitted_on"].notna()])
 
     def shuffled(self, seed):
-        return Taught(*(frame.sample(frac=1, random_state=seed) for frame in vars(self).values()))
+        return Taught(*(frame.sample(frac=1, random_state=seed) for frame in self.frames().values()))
 
     def load(self, service):
-        for kind, frame in vars(self).items():
+        for kind, frame in self.frames().items():
             service.load(kind, frame)
 
     def records(self):
+        return self._records
+
+    @cached_property
+    def _records(self):
         def table(frame):
             rows = pa.Table.from_pandas(frame, preserve_index=False)
             kinds = {pa.large_string(): pa.string()}
-            fields = [
+            types = [
                 (f.name, pa.date32() if f.name.endswith("_on") else kinds.get(f.type, f.type))
                 for f in rows.schema
             ]
-            return rows.cast(pa.schema(fields))
+            return rows.cast(pa.schema(types))
 
         def read_term(code):
             activity, work = (rows[rows["term_code"] == code] for rows in (self.activity, self.coursework))

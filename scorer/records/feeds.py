@@ -46,11 +46,21 @@ class Feed:
 
     def held(self, day: int) -> np.ndarray:
         """Whether each seat is held on this day."""
-        return (self.seats["joined"].to_numpy() < day) & (day <= self.seats["left"].to_numpy())
+        joined, left = self._stays
+        return (joined < day) & (day <= left)
+
+    @cached_property
+    def _stays(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.seats["joined"].to_numpy(), self.seats["left"].to_numpy()
+
+    @cached_property
+    def class_count(self) -> int:
+        """The number of classes."""
+        return len(self.seats["course"].array.categories)
 
     def by_class(self, values: np.ndarray) -> np.ndarray:
         """Each class's total of a value that its seats have."""
-        return np.bincount(self.classes, values, len(self.seats["course"].array.categories))
+        return np.bincount(self.classes, values, self.class_count)
 
     def class_mean(self, values: np.ndarray, among: np.ndarray) -> np.ndarray:
         """For each seat, the mean over its class's seats that are `among` these, or 0 where none is."""

@@ -40,7 +40,7 @@ class Groups:
         return np.bincount(self.numbers, np.where(np.isnan(values), 0, values), self.count)
 
     def _sizes(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.numbers, ~np.isnan(values), self.count)
+        return np.bincount(self.numbers[~np.isnan(values)], minlength=self.count)
 
 
 def standing_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

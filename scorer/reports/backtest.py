@@ -1,7 +1,7 @@
 """Replays past terms forward in time: trains on what was known on each date, and checks what followed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
@@ -80,10 +80,9 @@ def replay_date(
 
     The model may be `trained_on` an earlier day of the term. This only computes, so any worker can run it.
     """
-    split = split_on(records, config, day)
-    earlier = split_on(records, config, trained_on) if trained_on and trained_on < day else split
-    first = earlier if (earlier.term, earlier.checkpoint) == (split.term, split.checkpoint) else split
-    split = replace(split, training=first.training)
+    earlier = split_on(records, config, trained_on) if trained_on and trained_on < day else None
+    split = split_on(records, config, day, earlier)
+    first = earlier if earlier and earlier.training is split.training else split
     replay = partial(Replay, split.term_code, day, rounded(len(split.train)), sorted(split.kept_out))
     if len(split.test) < SMALLEST_GROUP:
         return replay(skipped=f"Fewer than {SMALLEST_GROUP} of its students have a known outcome."), {}, None

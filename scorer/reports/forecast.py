@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from scorer.advising.queries import Row, rows
 from scorer.advising.wording import day, words
 from scorer.config.spelling import suggestion
+from scorer.disclosure import SMALLEST_ROUNDED_BASE
 from scorer.errors import ScorerError
 from scorer.reports.brief import ROUNDED, Brief, Section, Tile
 from scorer.reports.table import Table
@@ -114,7 +115,8 @@ def _whole(students: float) -> str:
 
 def _share(row: Row) -> float | None:
     """A share of rounded counts is too rough to give for a small group."""
-    return row["expected"] / row["students"] if row["exact"] or row["students"] >= 25 else None
+    enough = row["exact"] or row["students"] >= SMALLEST_ROUNDED_BASE
+    return row["expected"] / row["students"] if enough else None
 
 
 def _headers(first: str, outcomes: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """Past dates to replay: what could be trained on then, who was scored, and what became of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -79,8 +79,11 @@ def past_dates(
     return [each.day for each in open_target(records, config).past_checkpoints(checkpoint, count, week)]
 
 
-def split_on(records: Records, config: Config, day: date) -> Split:
+def split_on(records: Records, config: Config, day: date, earlier: Split | None = None) -> Split:
+    """An `earlier` split of the same term and checkpoint lends its training examples."""
     then = open_target(records, config, day)
     [(checkpoint, current)] = then.current.items()
     scored = open_target(records, config).relabelled(current)
+    if earlier and (earlier.term, earlier.checkpoint) == (then.term, checkpoint):
+        return replace(earlier, as_of=day, scored=scored)
     return Split(day, then.term or 0, checkpoint, training_examples(then, checkpoint), scored)

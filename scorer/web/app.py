@@ -71,9 +71,6 @@ def create_app(
     app.before_request(refuse_bad_request)
     app.after_request(add_headers)
     app.register_error_handler(Exception, show_error)
-    # Compiled now, so that the first visitor does not wait for it.
-    for template in app.jinja_env.list_templates():
-        app.jinja_env.get_template(template)
     return app
 
 

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from scorer.advising.queries import Row, band_names, rows
 from scorer.config.target import MAIN
+from scorer.disclosure import SMALLEST_ROUNDED_BASE
 from scorer.errors import ScorerError
 from scorer.reports import health_tables
 from scorer.reports.brief import ROUNDED
@@ -48,6 +49,7 @@ def summary() -> ResponseReturnValue:
         cells={(row["programme"], row["band"]): row["n"] for row in cells},
         courses=next(filter(None, ended), []),
         rounding=ROUNDED,
+        smallest_base=SMALLEST_ROUNDED_BASE,
     )
 
 

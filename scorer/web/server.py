@@ -51,6 +51,9 @@ def serve(url: str, host: str, port: int, public_url: str | None, open_browser: 
     # On loopback, a request for another name comes from a site that has pointed its own at this machine.
     names = [*LOOPBACK_NAMES, host, public.hostname or host] if is_loopback(host) else None
     app = create_app(url, names, public_url, provider)
+    # Compiled now, so that the first visitor does not wait for it.
+    for template in app.jinja_env.list_templates():
+        app.jinja_env.get_template(template)
     proxy: dict[str, Any] = {}
     if public_url:
         proxy = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-for", "url_scheme": "https"}

@@ -1,10 +1,16 @@
 """Whole nights, through the command, against Postgres."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import numpy as np
 import pytest
+
+from scorer.config import load_config
+from scorer.nightly import nightly_run
+from scorer.store.lock import lock_records
+from tests.servers import is_blocked, wait_until
 
 SCORES = "SELECT student_id, risk FROM student_risk.current_scores ORDER BY student_id"
 RANKS = "SELECT rank, student_id FROM student_risk.at_risk_list ORDER BY rank"
@@ -217,3 +223,16 @@ def test_a_late_failure_publishes_nothing_and_quotes_no_student(published_colleg
     assert "CheckViolation" in error and not re.search(r"S\d{7}", error + result.stderr)
     assert site.query(SCORES) == before
     assert site.query("SELECT count(*) FROM scorer.predictions") == [(300,)]
+
+
+def test_a_night_waits_for_a_load_that_is_under_way(small_site):
+    withdraw = "UPDATE scorer.students SET outcome = 'left', loaded_at = now() WHERE student_id = %s"
+    [(first,)] = small_site.query("SELECT student_id FROM student_risk.at_risk_list ORDER BY rank LIMIT 1")
+    config = load_config(small_site.cli.folder / "scorer.toml")
+    with ThreadPoolExecutor(1) as pool, small_site.connect() as loader, small_site.connect() as watcher:
+        with loader.transaction():
+            lock_records(loader)
+            loader.execute(withdraw, [first])
+            night = pool.submit(nightly_run, small_site.url, config)
+            wait_until(lambda: is_blocked(watcher) or night.done())
+        assert night.result().scored == 59

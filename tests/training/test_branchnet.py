@@ -14,6 +14,7 @@ import torch
 
 from tests.training.planted import FEATURES, SOURCES, log_odds, planted
 from training.data import Dataset, Feature
+from training.encoding import NumberCode
 from training.families.branchnet.network import Network
 from training.families.branchnet.settings import MEMBERS, settings_for
 from training.model import fit_model
@@ -129,3 +130,9 @@ def test_a_better_grade_raises_no_risk_where_a_like_column_carries_the_effect():
     model = fit_model(Recipe(), dataset)
     rise = model.predict(frame.assign(latest=frame["latest"] + 0.5))[:, 0] - model.predict(frame)[:, 0]
     assert np.mean(rise > 0.01) < 0.01
+
+
+def test_a_step_in_the_tail_of_a_count_gets_its_own_ramp():
+    terms = pd.Series(np.repeat(np.arange(1.0, 11), [3_000] * 7 + [400, 400, 100]))
+    assert NumberCode.fit(terms, bins=3, robust=False).knots == [*range(1, 11)]
+    assert NumberCode.fit(terms[::20], bins=3, robust=False).knots == [1, 3, 5, 10]

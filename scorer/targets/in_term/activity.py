@@ -49,7 +49,7 @@ class _Tally:
 
     def __init__(self, feed: Feed, kinds: int) -> None:
         self.feed, self.kinds = feed, kinds
-        seats, classes = len(feed.seats), len(feed.by_class(np.zeros(len(feed.seats))))
+        seats, classes = len(feed.seats), feed.class_count
         self.spans = np.array(list(SPANS.values()))[:, None]
         self.effort, self.active = np.zeros((2, len(SPANS), seats))
         self.last_day, self.last_time = np.full(seats, ALWAYS), np.zeros(seats)

@@ -1,5 +1,6 @@
 """Contacts, follow-ups, stays on the list, and what they make due."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,7 @@ from scorer.advising import outreach
 from scorer.errors import ScorerError
 from scorer.nightly import nightly_run
 from tests.invented import student
+from tests.servers import is_blocked, wait_until
 
 DAY = timedelta(days=1)
 
@@ -174,3 +176,18 @@ def test_students_of_an_adviser_who_cannot_get_in_are_without_one(office):
                 admin.execute(sql.SQL(shut_out).format(**names))
                 assert admin.execute("SELECT count(*) FROM student_risk.without_adviser").fetchone() == (101,)
                 raise psycopg.Rollback
+
+
+def test_two_people_who_log_contacts_with_one_student_at_once_both_count(office):
+    log = """
+        INSERT INTO student_risk.outreach (student_id, channel, outcome, contacted_on)
+        VALUES ('0000001', 'phone', %s, current_date - %s)
+    """
+    with ThreadPoolExecutor(1) as pool:
+        with office.connection("registrar").transaction():
+            office.query(log, ["reached", 3], who="registrar")
+            second = pool.submit(office.query, log, ["no_answer", 1], who="odd")
+            wait_until(lambda: is_blocked(office.connection()))
+        second.result()
+    days = "SELECT current_date - last_contact, current_date - last_attempt FROM student_risk.at_risk_list"
+    assert office.query(f"{days} WHERE rank = 1") == [(3, 1)]

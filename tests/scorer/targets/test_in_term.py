@@ -243,3 +243,17 @@ def test_not_having_registered_is_an_input_only_with_dates_and_once_most_have():
 
     undated = replace(college, enrolments=enrolments.assign(registered_on=pd.NaT))
     assert "[not registered]" not in opened(undated, late, **PERSISTENCE).current["term_end"].inputs().frame
+
+
+def test_a_students_hardest_course_is_the_one_that_fewest_passed_in_earlier_terms():
+    college = taught(30)
+    hard = college.courses["grade"].mask(
+        college.courses["course"].eq("LAW") & college.courses["term_code"].lt("T4"), "F"
+    )
+    frame, _ = seen(replace(college, courses=college.courses.assign(grade=hard)))
+    now = college.known_before(DAY).courses.query(
+        "term_code == 'T4' and course == 'LAW' and dropped_on.isna()"
+    )
+    takes_it = frame.index.isin(now["student_id"])
+    assert takes_it.any() and set(frame.loc[takes_it, "[hardest course]"]) == {"law"}
+    assert set(frame["[hardest course]"]) > {"law"}

@@ -9,8 +9,8 @@ from tests.recovery import Reader, held_before_writing, outdate_every_score, run
 
 
 @pytest.mark.parametrize("route", ["direct", "pgbouncer"])
-def test_a_killed_run_publishes_nothing_and_needs_no_clean_up(published_college, route, request):
-    site = published_college
+def test_a_killed_run_publishes_nothing_and_needs_no_clean_up(small_site, route, request):
+    site = small_site
     outdate_every_score(site.cli.folder)
     through = request.getfixturevalue("pooled") if route == "pgbouncer" else nullcontext
     with through(site.url) as url, Reader(url) as reader:

@@ -10,7 +10,7 @@ import pytest
 
 from scorer.store.cluster import SUPERUSER
 from tests.commands import Cli
-from tests.fixtures.college import Site, load_college
+from tests.fixtures.small_college import publish_small_college
 from tests.recovery import Reader, editing_config, held_before_writing, running
 from tests.servers import Databases, wait_until
 
@@ -44,9 +44,9 @@ def worker(site, name="worker"):
 
 
 @pytest.fixture
-def site(published_college):
-    miss_some_nights(published_college)
-    return published_college
+def site(small_site):
+    miss_some_nights(small_site)
+    return small_site
 
 
 def test_two_workers_behind_pgbouncer_catch_up_once_between_them(site, pooled):
@@ -95,14 +95,11 @@ def test_a_hung_run_is_ended_and_not_repeated(site, webhook):
     assert "running" not in statuses(site)
 
 
-def test_it_finishes_the_night_after_postgres_restarts_in_mid_run(cluster, college, tmp_path):
+def test_it_finishes_the_night_after_postgres_restarts_in_mid_run(cluster, tmp_path):
     # The login's URL is all that the worker has: it must not start this server itself.
     cluster.start()
     url = Databases(cluster.url("postgres", SUPERUSER)).new()
-    site = Site(url, college, Cli(url, tmp_path, {"SCORER_HOME": str(tmp_path)}))
-    (tmp_path / "scorer.toml").write_text(college.config_text, "utf-8")
-    load_college(url, college)
-    site.cli.ok("run")
+    site = publish_small_college(Cli(url, tmp_path, {"SCORER_HOME": str(tmp_path)}))
     miss_some_nights(site)
     with held_before_writing(url, "drift") as wait_for_run, worker(site) as process:
         wait_for_run()

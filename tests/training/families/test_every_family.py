@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 import tomlkit
 
+from scorer.demo.college import simulate_college
 from scorer.store.versions import load_model
+from tests.fixtures.college import Site, load_college
 from tests.training.planted import SOURCES, log_odds, planted
 from training.data import Dataset, Feature
 from training.families import family_names
@@ -119,17 +121,16 @@ def test_the_recurrent_families_read_the_order_of_terms(family):
     assert b"embed_term" in model.to_bytes()
 
 
-def test_a_night_with_a_recurrent_family_publishes_scores_that_add_up(loaded_college):
-    config = loaded_college.cli.folder / "scorer.toml"
-    document = tomlkit.parse(config.read_text())
+def test_a_night_with_a_recurrent_family_publishes_scores_that_add_up(cli):
+    college = simulate_college(100)
+    load_college(cli.url, college)
+    site, document = Site(cli.url, college, cli), tomlkit.parse(college.config_text)
     document.setdefault("model", {})["augmentation"] = "none"
-    config.write_text(tomlkit.dumps(document))
-    loaded_college.cli.ok("run", "--family", "multiview")
+    (cli.folder / "scorer.toml").write_text(tomlkit.dumps(document))
+    site.cli.ok("run", "--family", "multiview")
 
-    assert loaded_college.query("SELECT family, status FROM student_risk.model_versions") == [
-        ("multiview", "champion")
-    ]
-    [(students, gap)] = loaded_college.query(
+    assert site.query("SELECT family, status FROM student_risk.model_versions") == [("multiview", "champion")]
+    [(students, gap)] = site.query(
         """
         SELECT count(*), max(abs(baseline + total - ln(risk / (1 - risk))))
         FROM student_risk.current_scores JOIN (
@@ -137,6 +138,6 @@ def test_a_night_with_a_recurrent_family_publishes_scores_that_add_up(loaded_col
         ) AS totals USING (student_id)
         """
     )
-    assert students == 300
+    assert students == 100
     assert gap < 1e-4
-    assert loaded_college.query("SELECT 1 FROM student_risk.reasons")
+    assert site.query("SELECT 1 FROM student_risk.reasons")

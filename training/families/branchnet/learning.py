@@ -18,7 +18,7 @@ from training.family import Curve
 
 EVALUATION_BATCH = 1024
 MOST_EVALUATED = 12_000
-MOST_PAIRS_JUDGED = 6_000
+MOST_PAIRS_JUDGED, PAIRS_WATCHED = 6_000, 256
 # Directions are judged once this share of the epochs has passed.
 FREE_SHARE = 1 / 6
 
@@ -50,7 +50,7 @@ class Group:
 
 
 def train_group(group: Group) -> tuple[Weights, list[Curve]]:
-    """The averaged weights of the epoch with the least held-out loss, and each member's curve."""
+    """The averaged weights of the epoch with the least held-out loss and penalty, and each member's curve."""
     with _one_thread():
         settings, trainer = group.settings, _Trainer(group)
         rows = np.flatnonzero(group.targets.any(axis=(1, 2)))
@@ -68,8 +68,9 @@ def train_group(group: Group) -> tuple[Weights, list[Curve]]:
             for member, curve in enumerate(curves):
                 curve.train.append(float(train[member]))
                 curve.validation.append(float(totals[member] / max(sizes[member], 1)))
-            if totals.sum() < least_loss:
-                least_loss, best_epoch, best = totals.sum(), epoch, trainer.averaged.export()
+            # Without the penalty, the epoch that has obeyed it least could win.
+            if (loss := totals.sum() / max(sizes.sum(), 1) + trainer.mean_penalty()) < least_loss:
+                least_loss, best_epoch, best = loss, epoch, trainer.averaged.export()
             if epoch - best_epoch >= settings.patience:
                 break
         return best, curves
@@ -105,8 +106,7 @@ class _Trainer:
         count = min(len(rows) // settings.rows_per_pair, len(self.directed))
         pairs = self.directed[self.generator.integers(len(self.directed), size=count)]
         log_probabilities, changes = self._run(self.network, rows, pairs)
-        against = changes * torch.from_numpy(-self.directions[:, self.examples.pairs.sources[pairs]])
-        penalty = settings.direction_penalty * settings.rows_per_pair * against.relu().sum()
+        penalty = settings.rows_per_pair * self._penalties(changes, pairs).sum()
         self._descend((penalty - (torch.from_numpy(targets) * log_probabilities).sum()) / len(rows), rate)
         seen = targets.sum(axis=1)
         return (self._losses(log_probabilities, rows) * seen).sum(axis=1) / seen.sum(axis=1).clip(1e-9)
@@ -128,6 +128,18 @@ class _Trainer:
         losses = [self._losses(self._run(self.averaged, part, part[:0])[0], part) for part in _batches(rows)]
         held_out = self.group.held_out[rows].T
         return (np.hstack(losses) * held_out).sum(axis=1), held_out.sum(axis=1)
+
+    def mean_penalty(self) -> float:
+        """What the averaged weights pay for moves against a clear direction, by member and pair."""
+        pairs = self.directed[:PAIRS_WATCHED]
+        if len(pairs) == 0:
+            return 0.0
+        _, changes = self._run(self.averaged, pairs[:0], pairs)
+        return float(self._penalties(changes, pairs).mean())
+
+    def _penalties(self, changes: Tensor, pairs: np.ndarray) -> Tensor:
+        against = changes * torch.from_numpy(-self.directions[:, self.examples.pairs.sources[pairs]])
+        return self.group.settings.direction_penalty * against.relu()
 
     def _run(self, network: Network, rows: np.ndarray, pairs: np.ndarray) -> tuple[Tensor, Tensor]:
         """The rows' log-probabilities (M, K, rows), and how far each pair's risk rises (M, pairs)."""
