@@ -1,7 +1,7 @@
 """What every model is given: a wide frame, a description of its columns, and labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -32,6 +32,8 @@ class Feature:
     # Set where this is the source's own value that many attended terms back; 0 is the term being scored.
     # Together these are the student's sequence of terms, missing before the first.
     step: int | None = None
+    # For a difference, the source that is subtracted. It is no part of a model's signature.
+    minus: str | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -67,12 +68,16 @@ def build_inputs(history: History, dated: Dated | None, steps: int, kept_out: Co
 def _of_column(history: History, name: str, steps: int) -> Built:
     source = history.columns_behind(name)[0]
     kind, branch = history.config.columns[source].kind, history.config.columns[source].branch or ""
+    rule = history.config.derived.get(name)
+    feature = partial(
+        Feature, branch=branch, source=source, minus=rule.operands[1] if rule and rule.difference else None
+    )
     if not history.is_per_term(name) or kind == "text":
-        yield Feature(name, kind, branch, source), history.latest(name)
+        yield feature(name, kind), history.latest(name)
         return
     first = history.first_step(name)
     for back in range(first, max(steps, 2)):
-        yield Feature(step_name(name, back), kind, branch, source, back), history.at(name, back)
+        yield feature(step_name(name, back), kind, step=back), history.at(name, back)
     if kind != "number":
         return
     lowest, total, count = np.full(len(history), np.nan), np.zeros(len(history)), np.zeros(len(history))
@@ -88,7 +93,7 @@ def _of_column(history: History, name: str, steps: int) -> Built:
         mean_name(name): total / np.where(count > 0, count, np.nan),
     }
     for summary, values in summaries.items():
-        yield Feature(summary, "number", branch, source), values
+        yield feature(summary, "number"), values
 
 
 def _of_attendance(history: History, branch: str, programme: str | None) -> Built:

@@ -44,12 +44,14 @@ class Pairs:
         count = int(np.clip(examples, FEWEST_PAIRS, MOST_PAIRS)) if groups else 0
         rows, sources = generator.integers(examples, size=count), generator.integers(len(groups), size=count)
         copies = {name: values[rows] for name, values in columns.items()}
-        for source, names in enumerate(groups):
+        for source, group in enumerate(groups):
             chosen = sources == source
-            values = pd.DataFrame({name: copies[name] for name in names})
-            for name, raised in zip(names, _raise(values, chosen, generator).T, strict=True):
+            values = pd.DataFrame({each.name: copies[each.name] for each in group})
+            for name, raised in zip(values, _raise(values, group, chosen, generator).T, strict=True):
                 copies[name][chosen] = raised
-        leanings = np.array([_leaning(columns[names[0]], dataset.labels == 0) for names in groups] or [0])
+        leanings = np.array(
+            [_leaning(columns[group[0].name], dataset.labels == 0) for group in groups] or [0]
+        )
         return cls(rows, sources, inputs.encode(list(copies.values())), leanings)
 
 
@@ -76,16 +78,21 @@ def _leaning(values: np.ndarray, at_risk: np.ndarray) -> int:
     return int(np.sign(steps.sum())) if steady else 0
 
 
-def _moving_together(features: Sequence[Feature]) -> list[list[str]]:
-    """For each numeric source, its latest value and then the summaries that follow from it."""
+def _moving_together(features: Sequence[Feature]) -> list[list[Feature]]:
+    """For each numeric source: its latest value, its summaries, and the differences that subtract it."""
     groups: dict[str, list[Feature]] = {}
     for feature in features:
         if feature.kind == "number":
             groups.setdefault(feature.source, []).append(feature)
-    return [[each.name for each in group if each.step in (None, group[0].step)] for group in groups.values()]
+    for feature in features:
+        if feature.minus in groups:
+            groups[feature.minus].append(feature)
+    return [[each for each in group if each.step in (None, group[0].step)] for group in groups.values()]
 
 
-def _raise(values: pd.DataFrame, chosen: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+def _raise(
+    values: pd.DataFrame, group: list[Feature], chosen: np.ndarray, generator: np.random.Generator
+) -> np.ndarray:
     """The chosen rows with the first column raised, and the others moved along, all within their ranges.
 
     How far a summary follows depends on the student's history, so each gets a share at random.
@@ -93,7 +100,10 @@ def _raise(values: pd.DataFrame, chosen: np.ndarray, generator: np.random.Genera
     low, high = values.quantile(0.002).to_numpy(), values.quantile(0.998).to_numpy()
     tame = values.clip(low, high)
     with np.errstate(all="ignore"):
-        along = np.sign(tame.corr().iloc[0].fillna(0).to_numpy()) * tame.std().fillna(0).to_numpy()
+        signs, spreads = np.sign(tame.corr().iloc[0].fillna(0).to_numpy()), tame.std().fillna(0).to_numpy()
+    # A difference moves in the column's own units, and the other way where it subtracts the column.
+    sides = np.array([(-1 if each.minus == group[0].source else 1) * bool(each.minus) for each in group])
+    along = np.where(sides != 0, sides * spreads[0], signs * spreads)
     before = tame.to_numpy()[chosen]
     shares = generator.uniform(-0.5, 1.5, before.shape).clip(0)
     shares[:, 0] = 1

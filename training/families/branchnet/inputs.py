@@ -10,8 +10,11 @@ import pandas as pd
 from training.encoding import CategoryCode, Encoder
 from training.families.branchnet.settings import Settings
 from training.families.branchnet.weights import Weights
+from training.threads import side_by_side
 
 ENCODING_BATCH = 2048
+# An input that varies in none of so many examples could teach nothing.
+ROWS_EXAMINED = 40_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Inputs:
         settings: Settings,
     ) -> Self:
         """Keep each input that varies and is no copy. `usable` (members, inputs) says who may read it."""
+        columns = [column[:: max(1, len(column) // ROWS_EXAMINED)] for column in columns]
         first = encoder.expand([column[:1] for column in columns])
         totals, fingerprints = np.zeros(encoder.width), np.zeros(encoder.width)
         generator = np.random.default_rng(0)
@@ -56,12 +60,15 @@ class Inputs:
         import torch
 
         inputs = torch.empty((len(columns[0]), len(self.kept)), dtype=torch.float16)
-        for rows in _batches(len(inputs)):
+
+        def fill(rows: slice) -> None:
             block = self.encoder.expand([column[rows] for column in columns])[self.kept]
             block -= self.centre[:, None]
             block *= self.scale[:, None]
             # NumPy converts to half precision many times more slowly.
             inputs[rows] = torch.from_numpy(block).half().T
+
+        list(side_by_side(fill, _batches(len(inputs))))
         return inputs.numpy()
 
     def restore(self, weights: Weights) -> Weights:

@@ -229,6 +229,8 @@ def test_a_doubtful_merge_changes_nothing(loader, pairs, cause):
 def test_a_merge_keeps_contacts_and_history_with_one_place_on_the_list(office):
     old, new = "0000001", "0000002"
     office.query(NOTE, [old, "Rang"])
+    # The new id has a state of its own, which must be worked out again.
+    office.query("INSERT INTO scorer.contact_states (student_id) VALUES (%s)", [new])
     office.query("INSERT INTO scorer.likely_duplicates VALUES (%s, 1), (%s, 1)", [old, new])
     assert [finding.level for finding in duplicate_findings(office.connection())] == ["act"]
     assert f"{old} (" in office.cli().ok("merge")
@@ -248,6 +250,7 @@ def test_a_merge_keeps_contacts_and_history_with_one_place_on_the_list(office):
     assert office.query("TABLE scorer.later ORDER BY topic") == [(new, "a"), (new, "b")]
     assert office.ids("at_risk_list") == set(range(2, 21))
     assert office.query("SELECT student_id FROM student_risk.outreach") == [(new,)]
+    assert office.ids("at_risk_list WHERE last_contact IS NOT NULL") == {2}
     assert duplicate_findings(office.connection()) == []
     for table in student_tables(office.connection()):
         if "student_id" in table.columns:
