@@ -84,7 +84,7 @@ def settings_for(rows: int, snapshots: float = 1.0) -> Settings:
         weight_decay=scaled(0.01, 0.01, 0.2, 0.2),
         l1=scaled(1e-3, 1e-4, 1e-5, 1e-6),
         averaging=1 - scaled(0.1, 0.04, 0.02, 0.015),
-        direction_penalty=scaled(2, 2, 10, 6),
+        direction_penalty=scaled(2, 2, 12, 12),
         rows_per_pair=round(scaled(8, 8, 8, 16)),
         teacher=teacher if teacher.share > 0 else None,
     )
