@@ -22,8 +22,6 @@ from scorer.statistics import Estimate, wilson
 STEP = 5
 SMALLEST_GROUP = 10
 SMALLEST_BASE = 23
-# The same, where the count has been rounded.
-SMALLEST_ROUNDED_BASE = 25
 FEWEST_CHANGES = 10
 # A risk counts as changed when it moves into another twentieth.
 RISK_STEPS = 20
@@ -33,6 +31,9 @@ BUCKETS = 4096
 def rounded(count: float) -> int:
     """To the nearest five."""
     return floor(count / STEP + 0.5) * STEP
+
+
+SMALLEST_ROUNDED_BASE = rounded(SMALLEST_BASE)
 
 
 def rounded_range(low: float, high: float) -> tuple[int, int]:

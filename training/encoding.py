@@ -72,8 +72,7 @@ class NumberCode:
 
 def _knots(values: np.ndarray, bins: int) -> np.ndarray:
     """Where one ramp ends and the next begins. `values` are in rising order."""
-    shares = np.linspace(0, 1, bins + 1)
-    knots = values[np.rint(shares * (len(values) - 1)).astype(int)]
+    knots = np.quantile(values, np.linspace(0, 1, bins + 1), method="nearest")
     if bins > 1:
         distinct, counts = np.unique(values, return_counts=True)
         if len(distinct) <= MOST_STEPS:

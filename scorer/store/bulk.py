@@ -3,7 +3,7 @@
 import io
 import select
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import pgpq
 import pyarrow as pa
@@ -63,9 +63,7 @@ def _receive(connection: Connection) -> Iterator[bytearray]:
 
 def copy_in(connection: Connection, table: sql.Identifier, rows: pa.Table) -> None:
     """Appends rows whose column names are the table's. Nulls stay NULL."""
-    columns = sql.SQL(", ").join(map(sql.Identifier, rows.column_names))
-    statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(table, columns)
-    with connection.cursor().copy(statement) as copy:
+    with connection.cursor().copy(_copy_from(table, rows, "csv")) as copy:
         for batch in rows.to_batches(BLOCK_ROWS):
             block = io.BytesIO()
             csv.write_csv(batch, block, csv.WriteOptions(include_header=False))
@@ -74,14 +72,17 @@ def copy_in(connection: Connection, table: sql.Identifier, rows: pa.Table) -> No
 
 def copy_in_binary(connection: Connection, table: sql.Identifier, rows: pa.Table) -> None:
     """As `copy_in`, but quicker and with lists. The rows' types must be exactly the table's."""
-    columns = sql.SQL(", ").join(map(sql.Identifier, rows.column_names))
-    statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary)").format(table, columns)
     encoder = pgpq.ArrowToPostgresBinaryEncoder(rows.schema)
-    with connection.cursor().copy(statement) as copy:
+    with connection.cursor().copy(_copy_from(table, rows, "binary")) as copy:
         copy.write(encoder.write_header())
         for batch in rows.to_batches(BLOCK_ROWS):
             copy.write(encoder.write_batch(batch))
         copy.write(encoder.finish())
+
+
+def _copy_from(table: sql.Identifier, rows: pa.Table, form: Literal["csv", "binary"]) -> sql.Composed:
+    columns = sql.SQL(", ").join(map(sql.Identifier, rows.column_names))
+    return sql.SQL("COPY {} ({}) FROM STDIN (FORMAT {})").format(table, columns, sql.SQL(form))
 
 
 def copy_rows(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
