@@ -1,4 +1,4 @@
-# The first Python on PATH that is new enough. Choose another with `make PYTHON=...`.
+# The system's Python if it is new enough, or else the first on PATH that is. Choose another with `make PYTHON=...`.
 PYTHON ?= $(shell scripts/require.sh python)
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt

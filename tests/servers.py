@@ -1,5 +1,7 @@
 """Real Postgres servers and databases, for tests and benchmarks."""
 
+import hashlib
+import hmac
 import os
 import secrets
 import shutil
@@ -7,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -93,6 +96,15 @@ def superuser_url() -> Iterator[str]:
             yield cluster.url("postgres", SUPERUSER)
 
 
+def quick_verifier(password):
+    """As Postgres stores a password, but hashed once and not 4,096 times, which each connection repeats."""
+    salt = secrets.token_bytes(16)
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1)
+    client, server = (hmac.digest(salted, name, "sha256") for name in (b"Client Key", b"Server Key"))
+    parts = (b64encode(part).decode() for part in (salt, hashlib.sha256(client).digest(), server))
+    return "SCRAM-SHA-256$1:{}${}:{}".format(*parts)
+
+
 class Databases:
     """Makes databases for one plain owner, who can create neither roles nor databases."""
 
@@ -101,14 +113,14 @@ class Databases:
         self.owner = f"test_{secrets.token_hex(4)}"
         self.password = secrets.token_hex()
         self.urls = []
-        self._execute("CREATE ROLE {} LOGIN PASSWORD {}", sql.Identifier(self.owner), self.password)
+        self._execute("CREATE ROLE {} LOGIN PASSWORD {}", sql.Identifier(self.owner), quick_verifier(self.password))
 
     def new(self, copy_of=None, migrated=True):
         """The owner's URL for a new database. Nobody may be connected to the one that is copied."""
         source = copy_of or (self._migrated if migrated else None)
         name = f"{self.owner}_{secrets.token_hex(4)}"
         names = name, self.owner, database_name(source) if source else "template0"
-        self._execute("CREATE DATABASE {} OWNER {} TEMPLATE {}", *map(sql.Identifier, names))
+        self._execute("CREATE DATABASE {} OWNER {} TEMPLATE {} STRATEGY FILE_COPY", *map(sql.Identifier, names))
         self.urls.append(with_parts(self.admin_url, name, self.owner, self.password))
         return self.urls[-1]
 

@@ -18,6 +18,7 @@ from scorer.errors import ScorerError
 from scorer.progress import log
 from scorer.store.connection import Connection, connect
 from scorer.store.queries import query
+from scorer.web.kept_connections import kept_in_place_of
 
 LOCKED_MINUTES = 15
 FAILURES_BY_LOGIN = RateLimitItemPerMinute(5, LOCKED_MINUTES, "login")
@@ -119,8 +120,11 @@ def acting_as(url: str, login: str, password: str | None, reading: bool = True) 
 
     Raises `Refused` if the person has been shut out. When `reading`, every query sees the same run.
     """
-    connection = connect_as_web_login(url) if password is None else connect_as(url, login, password)
-    with connection, queries.snapshot(connection) if reading else connection.transaction():
+    new = connect_as_web_login(url) if password is None else connect_as(url, login, password)
+    with (
+        kept_in_place_of(new) as connection,
+        queries.snapshot(connection) if reading else connection.transaction(),
+    ):
         if password is None:
             take_role(connection, login)
         [(current, enabled, has_role)] = connection.execute(query("people.caller")).fetchall()

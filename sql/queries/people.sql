@@ -6,6 +6,10 @@ SELECT
     has_schema_privilege('student_risk', 'USAGE')
 FROM pg_roles WHERE rolname = current_user;
 
+-- name: unlimited
+-- Under a limit, a connection that is kept could take the place that the login's next request needs.
+SELECT rolconnlimit < 0 FROM pg_roles WHERE rolname = session_user;
+
 -- name: named
 -- The people whom a verified name may stand for, whatever its letter case.
 SELECT login, email FROM student_risk.people WHERE lower(%(name)s) IN (lower(login), lower(email));

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,9 @@ UNSEEN = planted(1000, seed=1)
 
 @cache
 def fitted(family):
-    return fit_model(Recipe(family=family), planted(450))
+    # The swarm has tests of its own at its full size.
+    with patch.multiple("training.parts.augmentation.gan", TUNA=4, ROUNDS=3):
+        return fit_model(Recipe(family=family), planted(450))
 
 
 def plain(family):
