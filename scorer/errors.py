@@ -14,3 +14,8 @@ class RunInProgress(ScorerError):
 
 class DateRefused(ScorerError):
     """A run cannot be made as of this date."""
+
+
+def missing_extra(library: str, extra: str) -> str:
+    """The message for a library that comes with one of the package's extras."""
+    return f"{library} is not installed. Add it with: pip install 'student-risk-scorer[{extra}]'"

@@ -112,6 +112,24 @@ class Service:
                 connection, config, kind, records, replace=replace, dry_run=dry_run, **options
             )
 
+    def load_sources(
+        self, *, dry_run: bool = False, carry_ids: bool = False, new_students: bool = False
+    ) -> list[LoadReport]:
+        """Refreshes the records from the config's sources, as each run does. The options are `load`'s."""
+        from scorer.progress import step
+        from scorer.records.loading.sources import load_sources
+        from scorer.store.connection import open_database
+        from scorer.store.lock import run_lock
+
+        config, url = self.config, self.database_url
+        with (
+            open_database(url) as lock,
+            run_lock(lock),
+            open_database(url) as connection,
+            step("Loading the sources"),
+        ):
+            return load_sources(connection, config, dry_run, carry_ids, new_students)
+
     def merge(
         self, old: pd.DataFrame | str | os.PathLike[str], new: str | None = None, *, dry_run: bool = False
     ) -> MergeReport:

@@ -12,3 +12,8 @@ gc.set_threshold(50_000)
 pytest_plugins = [
     f"tests.fixtures.{path.stem}" for path in sorted(Path(__file__).with_name("fixtures").glob("[!_]*.py"))
 ]
+
+
+def pytest_collection_finish():
+    # All that has been imported lives to the end, so no search for garbage need visit it.
+    gc.freeze()

@@ -113,14 +113,18 @@ class Databases:
         self.owner = f"test_{secrets.token_hex(4)}"
         self.password = secrets.token_hex()
         self.urls = []
-        self._execute("CREATE ROLE {} LOGIN PASSWORD {}", sql.Identifier(self.owner), quick_verifier(self.password))
+        self._execute(
+            "CREATE ROLE {} LOGIN PASSWORD {}", sql.Identifier(self.owner), quick_verifier(self.password)
+        )
 
     def new(self, copy_of=None, migrated=True):
         """The owner's URL for a new database. Nobody may be connected to the one that is copied."""
         source = copy_of or (self._migrated if migrated else None)
         name = f"{self.owner}_{secrets.token_hex(4)}"
         names = name, self.owner, database_name(source) if source else "template0"
-        self._execute("CREATE DATABASE {} OWNER {} TEMPLATE {} STRATEGY FILE_COPY", *map(sql.Identifier, names))
+        self._execute(
+            "CREATE DATABASE {} OWNER {} TEMPLATE {} STRATEGY FILE_COPY", *map(sql.Identifier, names)
+        )
         self.urls.append(with_parts(self.admin_url, name, self.owner, self.password))
         return self.urls[-1]
 

@@ -127,8 +127,14 @@ def _typical_value(column: pd.Series, kind: FeatureKind, students: np.ndarray) -
 
 def frame_of(rows: Sequence[dict[str, Value]], features: Sequence[Feature]) -> pd.DataFrame:
     """A frame from plain values, where None is missing."""
-    frame = pd.DataFrame(list(rows), columns=[feature.name for feature in features], dtype=object)
-    return conform(frame, features)
+
+    def column(feature: Feature) -> ArrayLike:
+        values = [row.get(feature.name) for row in rows]
+        if feature.kind == "number":
+            return np.array(values, dtype=np.float64)
+        return _conform_column(pd.Series(values, dtype=object), feature.kind)
+
+    return pd.DataFrame({feature.name: column(feature) for feature in features}, copy=False)
 
 
 def conform(frame: pd.DataFrame, features: Sequence[Feature]) -> pd.DataFrame:

@@ -28,8 +28,8 @@ def backtest(
     from scorer.config import parse_config
     from scorer.reports.backtest import run_backtest
     from scorer.reports.backtest_report import print_backtest, write_html, write_json
+    from scorer.reports.examples import choose_checkpoints, read_loaded_records
     from scorer.reports.page import check_output
-    from scorer.reports.shared import choose_checkpoints, read_loaded_records
     from scorer.reports.splits import require_calendar
 
     config = read_config(config_path)

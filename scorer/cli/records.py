@@ -8,7 +8,6 @@ import typer
 
 from scorer.cli.options import ConfigPath, read_config
 from scorer.errors import ScorerError
-from scorer.progress import step
 from scorer.service import Service
 from scorer.terminal import say
 from scorer.wording import printable
@@ -46,29 +45,21 @@ def load(
     `scorer load sources` refreshes from the config's sources, as each run does.
     """
     from scorer.records.loading.layouts import kind_named
-    from scorer.records.loading.sources import load_sources
-    from scorer.store.connection import open_database
-    from scorer.store.lock import run_lock
 
     settings = read_config(config)
+    service = Service(config=settings)
     options = {"dry_run": dry_run, "carry_ids": carry_ids, "new_students": new_students}
     if kind.casefold() == "sources":
         if file or replace or not settings.sources:
             raise ScorerError(
                 "`scorer load sources` takes its files, queries and `replace` from [sources] in the config."
             )
-        with (
-            open_database() as lock,
-            run_lock(lock),
-            open_database() as connection,
-            step("Loading the sources"),
-        ):
-            reports = load_sources(connection, settings, dry_run, carry_ids, new_students)
+        reports = service.load_sources(**options)
     else:
         kind = kind_named(settings, kind)
         if file is None:
             raise ScorerError(f"Name the file: scorer load {kind} FILE")
-        reports = [Service(config=settings).load(kind, file, replace=replace, **options)]
+        reports = [service.load(kind, file, replace=replace, **options)]
     for report in reports:
         say(str(report))
     if dry_run:

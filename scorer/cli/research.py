@@ -1,13 +1,17 @@
 """Commands that study the data and the families: analyze and compare."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scorer.advising.wording import SIMULATED
 from scorer.cli.options import ConfigPath, read_config
 from scorer.store.connection import open_database
 from scorer.terminal import say
+
+if TYPE_CHECKING:
+    from scorer.config import Config
 
 commands = typer.Typer()
 
@@ -35,19 +39,19 @@ def analyze(
 
     check_output(output)
     config = read_config(config_path)
-    from scorer.reports.analysis.findings import analyse
-    from scorer.reports.analysis.report import print_findings, write_report
-    from scorer.reports.analysis.storing import store_findings
-    from scorer.reports.shared import choose_checkpoints, print_origin, read_loaded_records
+    from scorer.reports.analysis.measuring import analyse
+    from scorer.reports.analysis.report import print_analysis, write_report
+    from scorer.reports.analysis.storing import store_analysis
+    from scorer.reports.examples import choose_checkpoints, read_loaded_records
 
     with open_database() as connection:
         records = read_loaded_records(connection, config)
         checkpoint = choose_checkpoints(records, config, checkpoint)[-1]
-        findings = analyse(connection, records, config, checkpoint, "paper" if paper else "sound", threshold)
-        store_findings(connection, findings)
-    print_origin(config)
-    print_findings(findings)
-    write_report(output, config, findings)
+        analysis = analyse(connection, records, config, checkpoint, "paper" if paper else "sound", threshold)
+        store_analysis(connection, analysis)
+    warn_if_simulated(config)
+    print_analysis(analysis)
+    write_report(output, config, analysis)
     say(f"Wrote {output}, and the views that student_risk.analyses lists.")
 
 
@@ -80,14 +84,19 @@ def compare(
     config = read_config(config_path)
     from scorer.reports.comparison.contest import line_up, run_contest
     from scorer.reports.comparison.report import print_contest, write_report
-    from scorer.reports.shared import choose_checkpoints, print_origin, read_loaded_records
+    from scorer.reports.examples import choose_checkpoints, read_loaded_records
 
     lineup = line_up(config, family or (), baseline or (), against)
     with open_database() as connection:
         records = read_loaded_records(connection, config)
     checkpoint = choose_checkpoints(records, config, checkpoint)[-1]
     contest = run_contest(records, config, lineup, checkpoint, splits)
-    print_origin(config)
+    warn_if_simulated(config)
     print_contest(contest)
     write_report(output, config, contest)
     say(f"Wrote {output}.")
+
+
+def warn_if_simulated(config: "Config") -> None:
+    if config.demo == "simulated":
+        say(SIMULATED)

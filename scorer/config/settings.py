@@ -7,8 +7,6 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, StrictInt, model_validator
 
 from scorer.config.columns import Column, Derived
-from scorer.config.contact import Contact
-from scorer.config.monitoring import Monitoring
 from scorer.config.records import Layouts, RecordKind, Source
 from scorer.config.schedule import Digest, Worker
 from scorer.config.section import Section
@@ -28,6 +26,7 @@ from training.families import family_names
 from training.recipe import Recipe
 
 MAX_TARGETS = 10
+Header = Annotated[str, Field(min_length=1)]
 
 
 class ModelSettings(Recipe):
@@ -73,6 +72,32 @@ class ListSettings(Section):
             "Routine": 1.0,
         },
     )
+
+
+class Contact(Section):
+    """The `[contact]` section. A header with no entry under `columns` is stored as text, and is no input."""
+
+    email: Header | None = None
+    phone: Header | None = None
+    show: tuple[Header, ...] = Field(default=(), max_length=20)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that is shown."""
+        return tuple(filter(None, (self.email, self.phone, *self.show)))
+
+
+class Monitoring(Section):
+    """The `[monitoring]` section."""
+
+    # Pairs of protected columns whose combinations are audited too.
+    pairs: tuple[tuple[str, str], ...] = ()
+    # Codes of terms that look incomplete but really were so. Their labels are used, and no alert is raised.
+    complete_terms: tuple[str, ...] = ()
+    # The least drift that raises an alert, in standard deviations.
+    drift_shift: float = Field(default=0.25, gt=0)
+    # The least gap between a group's rate and the rest's that raises an alert.
+    fairness_gap: float = Field(default=0.05, gt=0, lt=1)
 
 
 class Config(Section):

@@ -11,13 +11,13 @@ from psycopg.rows import class_row
 from scipy.special import logit
 
 from scorer.config import parse_config
-from scorer.errors import ScorerError
+from scorer.errors import ScorerError, missing_extra
 from scorer.progress import step
 from scorer.records.snapshot import read_records
-from scorer.reports.shared import missing_extra
 from scorer.reports.table import Table
 from scorer.scoring.facts import gather_facts
 from scorer.store.connection import Connection
+from scorer.store.queries import query
 from scorer.store.versions import load_model
 from scorer.targets import Target, open_target
 from scorer.terminal import say
@@ -28,12 +28,6 @@ from training.model import Model
 BACKGROUND_EXAMPLES = 100
 MOST_SHOWN = 10
 OTHER_COLUMNS = "other columns"
-
-PUBLISHED_SCORE = """
-    SELECT predictions.term_code, checkpoint, model_version, risk, run.as_of, run.config
-    FROM scorer.predictions, scorer.published_run AS run
-    WHERE student_id = %s AND last_run IS NULL AND target = 'main'
-"""
 
 
 @dataclass(frozen=True)
@@ -90,7 +84,7 @@ def attribute_student(connection: Connection, student_id: str, method: str) -> S
     if find_spec(method) is None:
         raise ScorerError(missing_extra(method, "explain"))
     cursor = connection.cursor(row_factory=class_row(PublishedScore))
-    score = cursor.execute(PUBLISHED_SCORE, [student_id]).fetchone()
+    score = cursor.execute(query("scores.published_score"), [student_id]).fetchone()
     if score is None:
         raise ScorerError("This student has no published score to explain.")
 

@@ -40,15 +40,13 @@ def conclusion(evaluation: Evaluation, top: str) -> list[str]:
     )
     if own.precision.low <= everybody.value:
         opening += " That is not clearly better than picking students at random."
-    rest = (
-        []
-        if own.recall is None
-        else [
+    sentences = [opening, *filter(None, [rules_verdict(evaluation)])]
+    if own.recall is not None:
+        sentences.append(
             f"The list is {top} by risk. It found {percent(own.recall.value)} of the students who had the "
             f"outcome, so {'most' if own.recall.value < 0.5 else 'some'} of them were not on it."
-        ]
-    )
-    return [opening, *filter(None, [rules_verdict(evaluation)]), *rest]
+        )
+    return sentences
 
 
 def rules_verdict(evaluation: Evaluation) -> str | None:

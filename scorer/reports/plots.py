@@ -3,13 +3,15 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+
+from scorer.terminal import printable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -49,3 +51,12 @@ def plot(draw: Callable[Concatenate[Figure, Arguments], None]) -> Callable[Argum
         return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
 
     return image
+
+
+def short(names: Iterable[str], longest: int = 48) -> list[str]:
+    """For a chart. A long name loses its middle, since it is often the end that tells two apart."""
+    half = longest // 2
+    return [
+        name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
+        for name in map(printable, names)
+    ]

@@ -1,9 +1,11 @@
 """A table of text, alike at the terminal and on a page."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from scorer.terminal import print_table
+from scorer.wording import number
 
 
 class Table(NamedTuple):
@@ -15,3 +17,8 @@ class Table(NamedTuple):
 
     def print(self) -> None:
         print_table(self.headers, self.rows, right=self.headers[self.text :])
+
+
+def decimal(value: float, digits: int = 3) -> str:
+    """A cell for a figure that may be NaN."""
+    return number(None if math.isnan(value) else value, digits)

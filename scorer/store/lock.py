@@ -11,15 +11,17 @@ from scorer.store.connection import Connection
 RUN_LOCK = int.from_bytes(b"scorer")
 # Held by a worker from asking whether a run is owed until that run ends.
 WORKER_LOCK = RUN_LOCK + 1
+# Long enough for the server to notice that the last holder was killed.
+USUAL_WAIT_SECONDS = 3
 ORPHANED = "The run was killed or lost its connection."
 
 
 @contextmanager
-def run_lock(connection: Connection, wait_seconds: float = 3, key: int = RUN_LOCK) -> Iterator[None]:
-    """A transaction that holds the lock. A session lock would be shared between PgBouncer's clients.
-
-    The default wait is long enough for the server to notice that the last holder was killed.
-    """
+def run_lock(
+    connection: Connection, wait_seconds: float | None = None, key: int = RUN_LOCK
+) -> Iterator[None]:
+    """A transaction that holds the lock. A session lock would be shared between PgBouncer's clients."""
+    wait_seconds = wait_seconds or USUAL_WAIT_SECONDS
     with connection.transaction():
         connection.execute("SELECT set_config('lock_timeout', %s, true)", [f"{wait_seconds * 1000:.0f}"])
         try:

@@ -90,7 +90,8 @@ class _Check:
         grave = {
             term: each
             for term, each in short.items()
-            if term == self.term or (1 - each.found / each.expected) * np.mean(entered < term) >= TOUCHED
+            if term == self.term
+            or (1 - each.found / each.expected) * (entered < term).sum() >= TOUCHED * max(len(entered), 1)
         }
         if grave:
             parts = {self.codes[term]: round(each.expected - each.found) for term, each in grave.items()}

@@ -13,6 +13,7 @@ from werkzeug.wrappers import Response
 
 from scorer.advising import queries
 from scorer.progress import log
+from scorer.store.queries import query
 from scorer.web import account, lists, oversight, sign_ins, single_sign_on, students
 from scorer.web.formats import add_formats
 from scorer.web.logins import Refused, acting_as
@@ -34,13 +35,6 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 OUTDATED = psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn, psycopg.errors.InvalidSchemaName
-RIGHTS = """
-    SELECT has_table_privilege('student_risk.at_risk_list', 'SELECT') AS students,
-        has_table_privilege('student_risk.caseloads', 'SELECT') AS everyone,
-        has_any_column_privilege('student_risk.outreach', 'INSERT') AS writing,
-        today, time_zone
-    FROM student_risk.college
-"""
 
 
 def create_app(
@@ -116,7 +110,7 @@ def is_reading() -> bool:
 
 def describe_reader() -> None:
     """Sets what every page needs to know about its reader and the published run."""
-    g.may = queries.first(g.connection, RIGHTS)
+    g.may = queries.first(g.connection, query("caseloads.rights"))
     g.run = queries.published_run(g.connection)
 
 

@@ -27,15 +27,13 @@ def kept_in_place_of(new: Connection) -> Iterator[Connection]:
     """
     key = new.info.dsn
     with _lock:
-        connection = _idle.pop(key, new)
+        kept = _idle.pop(key, None)
+    connection, spare = (kept, new) if kept and _works(kept) else (new, kept)
+    if spare:
+        spare.close()
+    may_keep = False
     try:
-        may_keep = _may_keep(connection)
-    except psycopg.Error:
-        connection.close()
-        connection, may_keep = new, False
-    if connection is not new:
-        new.close()
-    try:
+        [(may_keep,)] = connection.execute(query("people.unlimited"))
         yield connection
     finally:
         if may_keep and not connection.closed:
@@ -44,9 +42,13 @@ def kept_in_place_of(new: Connection) -> Iterator[Connection]:
             connection.close()
 
 
-def _may_keep(connection: Connection) -> bool:
-    """Raises if the server has restarted since, or the login has been dropped."""
-    return connection.execute(query("people.unlimited")).fetchall() == [(True,)]
+def _works(connection: Connection) -> bool:
+    """Not if the server has restarted since, or the login has been dropped and made again."""
+    try:
+        connection.execute("SELECT session_user")
+    except psycopg.Error:
+        return False
+    return True
 
 
 def _keep(key: str, connection: Connection) -> None:

@@ -62,3 +62,11 @@ SELECT %(run)s WHERE NOT EXISTS (SELECT FROM student_risk.visits WHERE run_id = 
 
 -- name: due_counts
 SELECT due, count(*) FROM student_risk.caseload_work WHERE due IS NOT NULL GROUP BY due;
+
+-- name: rights
+-- What the reader may do, and the college's day.
+SELECT has_table_privilege('student_risk.at_risk_list', 'SELECT') AS students,
+    has_table_privilege('student_risk.caseloads', 'SELECT') AS everyone,
+    has_any_column_privilege('student_risk.outreach', 'INSERT') AS writing,
+    today, time_zone
+FROM student_risk.college;

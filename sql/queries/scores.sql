@@ -16,3 +16,8 @@ WHERE target IN (SELECT target FROM scorer.run_targets WHERE target <> ALL (%s))
 -- name: analyse
 ANALYZE scorer.predictions (student_id, target, model_version, last_run),
     scorer.contributions (prediction_id), scorer.reasons (prediction_id);
+
+-- name: published_score
+SELECT predictions.term_code, checkpoint, model_version, risk, run.as_of, run.config
+FROM scorer.predictions, scorer.published_run AS run
+WHERE student_id = %s AND last_run IS NULL AND target = 'main';

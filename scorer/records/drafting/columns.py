@@ -252,7 +252,8 @@ def unusable(cells: Cells) -> str | None:
 def holds_dates(cells: Cells, expected: bool = False) -> bool:
     """A spreadsheet's number for a day counts only where dates are expected."""
     dated = [
-        bool(dates.readings(text)) and (expected or len(text) == 8 or not text.replace(".", "", 1).isdigit())
+        bool(dates.possible_days(text))
+        and (expected or len(text) == 8 or not text.replace(".", "", 1).isdigit())
         for text in without_markers(cells, NO_NUMBER).dictionary[:SAMPLE].to_pylist()
     ]
     return bool(np.mean(dated) > 0.8) if dated else expected

@@ -14,7 +14,7 @@ from scorer.config.questions import open_questions
 from scorer.config.records import UNANSWERED
 from scorer.records.drafting import hints
 from scorer.records.drafting.columns import Guess
-from scorer.records.drafting.request import Records
+from scorer.records.drafting.request import FileOrFrame
 from scorer.wording import printable
 
 INTRODUCTION = """\
@@ -46,7 +46,7 @@ class Draft:
     # What the user should check.
     notes: list[str] = field(default_factory=list)
     # Each kind of record with its file, in the order in which to load them.
-    files: dict[str, Records] = field(default_factory=dict, repr=False)
+    files: dict[str, FileOrFrame] = field(default_factory=dict, repr=False)
 
     @property
     def kept(self) -> list[Guess]:

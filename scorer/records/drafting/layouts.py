@@ -34,7 +34,7 @@ def answers(cells: Cells) -> bool:
 
 
 @dataclass(frozen=True)
-class Header:
+class HeaderHint:
     """How to find one setting's column."""
 
     # The words of each hint, the surest first.
@@ -60,19 +60,19 @@ COURSE = (
 NOT_COURSE = "credit* grade* hours type name_of_teacher"
 MARK = "mark result resultado nota note voto calificaci* cijfer ocena betyg conceito menção score"
 # In the order in which they are looked for. No column serves two settings.
-HEADERS: dict[str, dict[str, Header]] = {
+HEADERS: dict[str, dict[str, HeaderHint]] = {
     "terms": {
-        "starts_on": Header(("start* begin* opens in[ií]cio inizio début *beginn anfang von",), dates),
-        "results_on": Header(
+        "starts_on": HeaderHint(("start* begin* opens in[ií]cio inizio début *beginn anfang von",), dates),
+        "results_on": HeaderHint(
             ("result* grade* mark*", "end* finish* closes fim fin fine término *ende eind* bis"), dates
         ),
-        "required": Header(
+        "required": HeaderHint(
             ("required regular main compulsory mandatory primary",), answers, needed=False, unless="not non"
         ),
     },
     "students": {},
     "enrolments": {
-        "registered_on": Header(
+        "registered_on": HeaderHint(
             ("regist* reg rgtr", "enrol* enrl matr[ií]cula inscri*"),
             dates,
             False,
@@ -80,9 +80,11 @@ HEADERS: dict[str, dict[str, Header]] = {
         ),
     },
     "courses": {
-        "dropped_on": Header(("drop* withdr* un_regist* de_regist* un_enrol*",), dates, False, "deadline"),
-        "added_on": Header(("add added", "regist* enrol*"), dates, False, "deadline"),
-        "credits": Header(
+        "dropped_on": HeaderHint(
+            ("drop* withdr* un_regist* de_regist* un_enrol*",), dates, False, "deadline"
+        ),
+        "added_on": HeaderHint(("add added", "regist* enrol*"), dates, False, "deadline"),
+        "credits": HeaderHint(
             (
                 "attempt*_(credit*|hours|units) (credit*|hours|units)_attempt* unt_taken",
                 "credit* ects cfu",
@@ -91,39 +93,39 @@ HEADERS: dict[str, dict[str, Header]] = {
             numbers,
             unless="earned passed awarded completed bill*",
         ),
-        "grade": Header(
+        "grade": HeaderHint(
             ("final_(grade|mark|result) grade_off*", "grade grde", MARK),
             unless="mid* points basis mode scheme",
         ),
-        "course": Header(COURSE, unless=NOT_COURSE),
+        "course": HeaderHint(COURSE, unless=NOT_COURSE),
     },
     "outcomes": {
-        "known_on": Header(
+        "known_on": HeaderHint(
             ("known*", "confer* grad* award* effective", "date dt on data datum fecha"), dates, needed=False
         ),
     },
-    "advisers": {"adviser": Header(("advis[eo]r* advr tutor* counsel* mentor*",))},
+    "advisers": {"adviser": HeaderHint(("advis[eo]r* advr tutor* counsel* mentor*",))},
     "activity": {
-        "occurred_on": Header(
+        "occurred_on": HeaderHint(
             ("occurr* time_stamp time_created *accessed", "date day time when data datum fecha"), bool
         ),
-        "amount": Header(("amount *click* count views hits", "minutes duration total"), numbers, False),
-        "kind": Header(("kind (activity|event)_type", "type action", "event* activity component source")),
-        "course": Header(COURSE[:2], needed=False, unless=NOT_COURSE),
+        "amount": HeaderHint(("amount *click* count views hits", "minutes duration total"), numbers, False),
+        "kind": HeaderHint(("kind (activity|event)_type", "type action", "event* activity component source")),
+        "course": HeaderHint(COURSE[:2], needed=False, unless=NOT_COURSE),
     },
     "coursework": {
-        "due_on": Header(("due* deadline*",), dates),
-        "submitted_on": Header(("submi* handed* hand_in turned_in",), dates),
-        "graded_on": Header(("graded* marked* grading", "posted* released* returned*"), dates),
-        "out_of": Header(("out_of *possible* max* *max denominator",), numbers, False),
-        "weight": Header(("weight*",), numbers, False),
-        "excused": Header(("excused exempt*",), answers, False),
-        "score": Header(("score numerator", "points grade mark result"), unless="id"),
-        "assignment": Header(
+        "due_on": HeaderHint(("due* deadline*",), dates),
+        "submitted_on": HeaderHint(("submi* handed* hand_in turned_in",), dates),
+        "graded_on": HeaderHint(("graded* marked* grading", "posted* released* returned*"), dates),
+        "out_of": HeaderHint(("out_of *possible* max* *max denominator",), numbers, False),
+        "weight": HeaderHint(("weight*",), numbers, False),
+        "excused": HeaderHint(("excused exempt*",), answers, False),
+        "score": HeaderHint(("score numerator", "points grade mark result"), unless="id"),
+        "assignment": HeaderHint(
             ("(assignment|assessment|dropbox)_(id|code) id_assessment", "assign* assessment task item quiz"),
             unless="type group",
         ),
-        "course": Header(COURSE, unless=NOT_COURSE),
+        "course": HeaderHint(COURSE, unless=NOT_COURSE),
     },
 }
 KEYS = {"terms": ["term_code"], "students": ["student_id"], "advisers": ["student_id"]}

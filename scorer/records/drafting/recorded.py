@@ -14,7 +14,7 @@ from scorer.errors import ScorerError
 from scorer.records.drafting import hints
 from scorer.records.drafting.columns import Guess, guess_columns, leave_out_endings, student_settings
 from scorer.records.drafting.draft import Draft
-from scorer.records.drafting.request import Records, Request
+from scorer.records.drafting.request import FileOrFrame, Request
 from scorer.records.give_aways import gives_away
 from scorer.records.loading.attributes import NO_NUMBER, number_cells
 from scorer.records.loading.categories import YES_NO, one_spelling, without_markers
@@ -29,7 +29,7 @@ FEW_CURRENT = 20
 UNNAMED_PERIOD_WEEKS = 10_000
 
 
-def draft_recorded(request: Request, file: Records, outcome: str, at_risk: str) -> Draft:
+def draft_recorded(request: Request, file: FileOrFrame, outcome: str, at_risk: str) -> Draft:
     """The draft for a file in which current students have an empty outcome."""
     sheet = request.read(file, "students", filter(None, [request.student_id, outcome]))
     request.check_columns([sheet])

@@ -17,7 +17,7 @@ from scorer.records.loading.layouts import KINDS
 from scorer.records.loading.sheet import Sheet
 from scorer.records.loading.tables import sheet_of_table, table_of_frame
 
-Records: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+FileOrFrame: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Request:
     """The options of `scorer init`. Each file is a path or a DataFrame."""
 
     # One row per student, with the `outcome` column and its `at_risk` value.
-    file: Records | None = None
+    file: FileOrFrame | None = None
     preset: str | None = None
     student_id: str | None = None
     outcome: str | None = None
@@ -33,14 +33,14 @@ class Request:
 
     # Term-by-term records. `student_id` and `term` are headers of the enrolments, or else of the courses.
     term: str | None = None
-    terms: Records | None = None
-    students: Records | None = None
-    enrolments: Records | None = None
-    courses: Records | None = None
-    outcomes: Records | None = None
-    advisers: Records | None = None
-    activity: Records | None = None
-    coursework: Records | None = None
+    terms: FileOrFrame | None = None
+    students: FileOrFrame | None = None
+    enrolments: FileOrFrame | None = None
+    courses: FileOrFrame | None = None
+    outcomes: FileOrFrame | None = None
+    advisers: FileOrFrame | None = None
+    activity: FileOrFrame | None = None
+    coursework: FileOrFrame | None = None
 
     # Columns to audit and keep from the model, and columns that the model may read.
     protected: Sequence[str] = ()
@@ -74,7 +74,7 @@ class Request:
         } - (set() if self.no_awards else {"no_awards"})
 
     @property
-    def records(self) -> dict[str, Records]:
+    def records(self) -> dict[str, FileOrFrame]:
         """The term-by-term files by kind, in the order in which they are loaded."""
         files = {kind: getattr(self, kind, None) for kind in KINDS}
         files["enrolments"] = self.file if self.enrolments is None else self.enrolments
@@ -89,7 +89,7 @@ class Request:
         """Whether the option names this column."""
         return header_key(name) in map(header_key, getattr(self, option))
 
-    def read(self, records: Records, kind: str, required: Iterable[str] = ()) -> Sheet:
+    def read(self, records: FileOrFrame, kind: str, required: Iterable[str] = ()) -> Sheet:
         """Every column of a file or DataFrame. Of a long file of activity, only the start is read."""
         wanted = Wanted(tuple(required), others=True, large=kind == "activity")
         if isinstance(records, pd.DataFrame):

@@ -108,13 +108,14 @@ def unlabelled_codes(attributes: Mapping[str, pa.Array], config: Config, origin:
             and len(book - used) >= SHARE_UNUSED * len(book)
         ):
             unused = [code for code in labels if value_key(code) not in used]
-            text = (
+            raise BadRecords.with_example(
                 f'The `labels` of "{name}" do not fit {origin}, so nothing was loaded. '
-                f"{share:.0%} of its rows have codes with no label\0, and no row has {some(unused)}. "
+                f"{share:.0%} of its rows have codes with no label",
+                some(strays),
+                f", and no row has {some(unused)}. "
                 "If the codes have been renumbered, the others would get wrong names. "
-                "Mend the labels in the config, or add the missing ones."
+                "Mend the labels in the config, or add the missing ones.",
             )
-            raise BadRecords(text.replace("\0", f" ({some(strays)})"), text.replace("\0", ""))
     return unlabelled
 
 

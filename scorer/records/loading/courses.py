@@ -12,7 +12,7 @@ from scorer.config.spelling import value_key
 from scorer.config.target import TERM_START
 from scorer.records.loading.attributes import NO_VALUE, number_cells
 from scorer.records.loading.categories import YES_NO, without_markers
-from scorer.records.loading.days import read_days
+from scorer.records.loading.days import day_numbers, read_days
 from scorer.records.loading.ids import student_ids
 from scorer.records.loading.keys import group_rows, read_joined, reject_conflicts
 from scorer.records.loading.numbers import read_numbers
@@ -65,7 +65,7 @@ NOT_YET_GRADED = ("IP", "In progress")
 def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
     """Checks a sheet as courses."""
     layout = config.records.courses
-    count = len(sheet)
+    rows_given = len(sheet)
     if layout.elsewhere in sheet.columns:
         sheet.drop(terms_elsewhere(sheet, layout.course, layout.elsewhere))
     who = student_ids(connection, sheet, layout.student_id, config)
@@ -86,13 +86,7 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
 
     dates = read_days(sheet, [layout.added_on, layout.dropped_on], config)
     columns |= {name: dates[getattr(layout, name)] for name in DATES if getattr(layout, name) in dates}
-    added, dropped = (
-        columns[name].cast(pa.int32()).fill_null(0).to_numpy()
-        if name in columns
-        else np.zeros(len(sheet), int)
-        for name in DATES
-    )
-
+    added, dropped = (day_numbers(columns.get(name, pa.nulls(len(sheet), pa.date32()))) for name in DATES)
     # A lab, a second major or a change of section repeats a course. The row that counts has credits, was not
     # dropped and is graded. Of several such, it has the most credits.
     ties = [who.old_id, amounts <= 0, dropped != 0, ~graded, -amounts, is_null(cells), -dropped, added]
@@ -121,7 +115,7 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
         mend = "If these are two courses, add the column that tells them apart to records.courses.course."
         subject = "student, term and course"
         reject_conflicts(sheet, rows[rivals], firsts[rivals], {layout.grade: meanings}, subject, mend)
-    skipped = {"at other colleges": count - len(sheet)}
+    skipped = {"at other colleges": rows_given - len(sheet)}
     return Rows("courses", keys, columns, rows[rows == firsts], skipped=skipped).without(who.erased)
 
 

@@ -43,7 +43,7 @@ def worded_day(text: str) -> date | None:
     return day if not days and day.year in YEARS else None
 
 
-def readings(text: str) -> dict[str, date]:
+def possible_days(text: str) -> dict[str, date]:
     """The date that the text is in each order that fits it."""
     if found := YEAR_LAST.fullmatch(text):
         first, second, year = int(found[1]), int(found[3]), full_year(int(found[4]))
@@ -66,7 +66,7 @@ def read_dates(sheet: Sheet, names: Sequence[str], order: str | None) -> list[pa
 
     The order of day and month is the config's, or else the one that the file's other dates show.
     """
-    found = {name: list(map(readings, sheet.columns[name].dictionary.to_pylist())) for name in names}
+    found = {name: list(map(possible_days, sheet.columns[name].dictionary.to_pylist())) for name in names}
     shown = {order for column in found.values() for days in column if len(days) == 1 for order in days}
     doubt = (
         "could be day-first or month-first. Write it as 2024-08-25, "

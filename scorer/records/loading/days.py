@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from scorer.config import Config
 from scorer.records.loading.attributes import number_cells
-from scorer.records.loading.dates import is_certain, read_dates, readings
+from scorer.records.loading.dates import is_certain, possible_days, read_dates
 from scorer.records.loading.sheet import Cells, Sheet, is_null, recode
 
 # How exports write that there is no date. Moodle writes 0.
@@ -64,13 +64,18 @@ def read_days_in_batches(
         cells = without_blanks(sheet, name)
         sheet.reject(is_null(cells), name, "is empty.")
         waiting.append((sheet, cells, times := split_times(cells)))
-        found = [days for days in map(readings, times.dates.dictionary.to_pylist()) if days]
+        found = [days for days in map(possible_days, times.dates.dictionary.to_pylist()) if days]
         shown = {each for days in found if len(days) == 1 for each in days}
         if order is None and len(shown) == 1:
             order = shown.pop()
         if order or shown or (len(waiting) == 1 and all(map(is_certain, found))):
             yield from release()
     yield from release()
+
+
+def day_numbers(days: pa.Array) -> np.ndarray:
+    """Days since 1970, and 0 for a null."""
+    return days.cast(pa.int32()).fill_null(0).to_numpy()
 
 
 def without_blanks(sheet: Sheet, name: str) -> Cells:

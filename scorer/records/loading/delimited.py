@@ -27,7 +27,7 @@ TELLING_BYTES = 32 << 20
 ENOUGH_WORDS = 5_000
 
 
-def read_text(
+def read_delimited(
     stream: IO[bytes], share_read: Callable[[], float], wanted: Wanted, origin: str, encoding: str | None
 ) -> Iterator[Sheet]:
     """Reads a file with any of the separators. Unless it is given, the encoding is detected."""

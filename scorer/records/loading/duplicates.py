@@ -49,14 +49,13 @@ class Reformatting:
             if self.derived
             else "give every old and new id to `scorer merge --file`"
         )
-        text = (
-            f"{origin} has {len(self.old_ids):,} stored students under other ids\0, so nothing was loaded. "
+        return BadRecords.with_example(
+            f"{origin} has {len(self.old_ids):,} stored students under other ids",
+            f"{self.old_ids[0]!r} is {self.new_ids[0]!r}",
+            ", so nothing was loaded. "
             "If the export is at fault, as when a spreadsheet drops leading zeros, export it again. "
             f"If the ids have changed for good, {carry}: the students keep their records and history. "
-            f"If these are other people, run {command} with --new-students."
-        )
-        return BadRecords(
-            text.replace("\0", f" ({self.old_ids[0]!r} is {self.new_ids[0]!r})"), text.replace("\0", "")
+            f"If these are other people, run {command} with --new-students.",
         )
 
 

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as parquet
 
 from scorer.errors import ScorerError
-from scorer.records.loading.delimited import BLOCK_SIZE, TELLING_BYTES, read_text
+from scorer.records.loading.delimited import BLOCK_SIZE, TELLING_BYTES, read_delimited
 from scorer.records.loading.headers import Wanted
 from scorer.records.loading.sheet import MAX_CELL_CHARACTERS, Sheet
 from scorer.records.loading.tables import BATCH_ROWS, SheetBuilder, as_texts, cell_too_long
@@ -62,7 +62,7 @@ def read_batches(path: Path, wanted: Wanted, encoding: str | None = None) -> Ite
             start = opening(stream)
             form = next((name for name, pattern in FORMATS.items() if re.match(pattern, start)), None)
             if form is None:
-                yield from read_text(stream, lambda: file.tell() / size, wanted, origin, encoding)
+                yield from read_delimited(stream, lambda: file.tell() / size, wanted, origin, encoding)
                 return
             if stream is not file:
                 stream = stack.enter_context(copy_of(stream, lambda: file.tell() / size, wanted, origin))

@@ -16,7 +16,7 @@ from scorer.config.records import ActivityLayout, CourseworkLayout
 from scorer.errors import ScorerError
 from scorer.records.loading.attributes import NO_VALUE, number_cells, without_sentinels
 from scorer.records.loading.categories import YES_NO, choose, reformatted, without_markers
-from scorer.records.loading.days import read_days
+from scorer.records.loading.days import day_numbers, read_days
 from scorer.records.loading.ids import MANY_REFORMATTED, Roster, read_ids
 from scorer.records.loading.keys import distinct_rows, match_stored, one_case, read_joined
 from scorer.records.loading.numbers import read_numbers
@@ -196,11 +196,6 @@ class Registry:
             CALENDAR,
         )
         return evidence, enrolled["dropped_on"].cast(pa.int32()).take(found).fill_null(results).to_numpy()
-
-
-def day_numbers(days: pa.Array) -> np.ndarray:
-    """Days since 1970, and 0 for a null."""
-    return days.cast(pa.int32()).fill_null(0).to_numpy()
 
 
 def optional_code(sheet: Sheet, names: tuple[str, ...]) -> Cells:

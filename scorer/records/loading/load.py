@@ -25,7 +25,7 @@ from scorer.records.loading.merging import join_students
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import Sheet
 from scorer.records.loading.tables import sheet_of_table, table_of_frame
-from scorer.records.loading.unchanged import Digests
+from scorer.records.loading.unchanged import changed_terms
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
 from scorer.store.demo import check_same_origin
@@ -200,20 +200,18 @@ def write_rows(
 ) -> LoadReport:
     """Brings the table into line with the checked rows."""
     settings = (config.columns, records.stored_terms(connection)) if rows.table == "courses" else None
-    digests = Digests(connection, rows, settings)
-    rest = digests.to_write()
-    if len(rows.chosen) and not len(rest.chosen):
-        report = LoadReport(rows.table)
-    elif rows.table in ("students", "enrolments", "coursework") and writing.are_all_new(connection, rest):
-        report = writing.write_new(connection, rest, options.progress)
-    else:
-        writing.stage(connection, rest, options.progress)
-        if rows.table == "courses":
-            report = courses.write_courses(connection, config, rest, options.replace)
+    with changed_terms(connection, rows, settings) as rest:
+        if len(rows.chosen) and not len(rest.chosen):
+            report = LoadReport(rows.table)
+        elif rows.table in ("students", "enrolments", "coursework") and writing.are_all_new(connection, rest):
+            report = writing.write_new(connection, rest, options.progress)
         else:
-            scope = scope_of(config, rows.table, sheet, options)
-            report = writing.write_staged(connection, rest, scope, options.replace)
-    digests.save()
+            writing.stage(connection, rest, options.progress)
+            if rows.table == "courses":
+                report = courses.write_courses(connection, config, rest, options.replace)
+            else:
+                scope = scope_of(config, rows.table, sheet, options)
+                report = writing.write_staged(connection, rest, scope, options.replace)
     if options.from_source:
         # Its config has said whether to replace.
         report.lacking = 0

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from scorer.records.loading.courses import roll_up_again
 from scorer.records.loading.files import read_file
 from scorer.records.loading.headers import Wanted
 from scorer.records.loading.ids import Roster, read_ids
-from scorer.records.loading.sheet import Fault, Sheet, encode
+from scorer.records.loading.sheet import Cells, Fault, Sheet, encode
 from scorer.records.loading.tables import sheet_of_table
 from scorer.store.connection import Connection
 from scorer.store.erasures import remember
@@ -82,6 +82,35 @@ def merge_ids(
     return report
 
 
+class GivenId(NamedTuple):
+    """One id of a pair, and whose it is."""
+
+    typed: str
+    # The student's present id. For nobody's id, the form in which it would be stored.
+    stored: str
+    erased: bool
+    unknown: bool
+    merged_before: bool
+
+
+def look_up(roster: Roster, cells: Cells) -> list[GivenId]:
+    matched = roster.match(cells)
+    ids = cells.to_pylist(), matched.ids.to_pylist()
+    return list(map(GivenId, *ids, matched.erased, matched.unknown, matched.old_id > 0))
+
+
+def obstacle(old: GivenId, new: GivenId) -> str | None:
+    """Why a pair cannot be merged, whatever the other pairs are."""
+    for gone, other in ((old, new), (new, old)):
+        if gone.erased and not (other.erased or other.unknown):
+            erase = f"`scorer erase {other.stored}`"
+            return f"{gone.typed} was erased. If {other.stored} is the same person, run {erase}."
+    if old.merged_before and old.stored != new.stored:
+        merged = f"{old.typed} was merged into {old.stored} before."
+        return f"{merged} If {new.typed} is that student too, merge {old.stored}."
+    return None
+
+
 def plan(
     connection: Connection, sheet: Sheet, any_zeros: bool
 ) -> tuple[dict[str, str], list[str], MergeReport]:
@@ -89,59 +118,37 @@ def plan(
     cells = [read_ids(sheet, name) for name in COLUMNS.required]
     sheet.raise_faults()
     roster = Roster(connection, any_zeros)
-    sides = [
-        zip(
-            each.to_pylist(),
-            matched.ids.to_pylist(),
-            matched.erased,
-            matched.unknown,
-            matched.old_id,
-            strict=True,
-        )
-        for each, matched in zip(cells, map(roster.match, cells), strict=True)
-    ]
     moves: dict[str, str] = {}
     lines: dict[str, int] = {}
     faults: list[Fault] = []
     erased, taken, report = [], set(roster.ids.to_pylist()), MergeReport()
-    for line, old_side, new_side in zip(sheet.lines, *sides, strict=True):
-        (typed, old, old_erased, old_unknown, was_merged), (wanted, new, new_erased, new_unknown, _) = (
-            old_side,
-            new_side,
-        )
-        problem = None
-        if old_erased or new_erased:
-            if (old_erased or old_unknown) and (new_erased or new_unknown):
-                erased += [typed, wanted]
-                report.erased += 1
-            else:
-                gone, stored = (typed, new) if old_erased else (wanted, old)
-                problem = f"{gone} was erased. If {stored} is the same person, run `scorer erase {stored}`."
-        elif old_unknown:
+    for line, old, new in zip(sheet.lines, *(look_up(roster, each) for each in cells), strict=True):
+        if problem := obstacle(old, new):
+            faults.append(Fault(line, None, problem))
+        elif old.erased or new.erased:
+            erased += [old.typed, new.typed]
+            report.erased += 1
+        elif old.unknown:
             report.unknown += 1
-        elif old == new and (typed != old or wanted == old):
+        elif old.stored == new.stored and (old.typed != old.stored or new.typed == old.stored):
             report.unchanged += 1
-        elif was_merged:
-            problem = f"{typed} was merged into {old} before. If {wanted} is that student too, merge {old}."
         else:
             # A student may take back an old id, or another spelling of this one.
-            new = wanted if old == new else new
-            if old not in moves:
-                report.joined += new in taken
-                report.renamed += new not in taken
-                taken.add(new)
-            if moves.setdefault(old, new) != new:
-                problem = f"{old} is also given the id {moves[old]}, in {sheet.unit} {lines[old]}."
-            lines.setdefault(old, line)
-        faults += [Fault(line, None, problem)] if problem else []
+            becomes = new.typed if old.stored == new.stored else new.stored
+            if old.stored not in moves:
+                report.joined += becomes in taken
+                report.renamed += becomes not in taken
+                taken.add(becomes)
+                moves[old.stored], lines[old.stored] = becomes, line
+            elif moves[old.stored] != becomes:
+                other = f"{moves[old.stored]}, in {sheet.unit} {lines[old.stored]}"
+                faults.append(Fault(line, None, f"{old.stored} is also given the id {other}."))
     # In a renumbering, 1 to 2 and 2 to 3 are two people, and following the chain would join them.
-    chained = (
-        "is also an old id, in {} {}. An id can belong to one person only, so merge in two steps if it does."
-    )
+    chained = "An id can belong to one person only, so merge in two steps if it does."
     faults += [
-        Fault(lines[old], None, f"{new} {chained.format(sheet.unit, lines[new])}")
-        for old, new in moves.items()
-        if new in moves
+        Fault(lines[gone], None, f"{kept} is also an old id, in {sheet.unit} {lines[kept]}. {chained}")
+        for gone, kept in moves.items()
+        if kept in moves
     ]
     if len(sheet) == 1 and faults:
         raise ScorerError(faults[0].problem)

@@ -94,6 +94,11 @@ class BadRecords(ScorerError):
         super().__init__(message)
         self.discreet = discreet
 
+    @classmethod
+    def with_example(cls, opening: str, example: str, ending: str) -> "BadRecords":
+        """A message whose only cells are those of an example, which stands in brackets."""
+        return cls(f"{opening} ({example}){ending}", opening + ending)
+
 
 @dataclass(frozen=True)
 class Fault:

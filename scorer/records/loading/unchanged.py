@@ -5,6 +5,8 @@ loaded, and another for the versions of the stored rows, which change with any w
 """
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -23,15 +25,24 @@ KINDS = ("students", "enrolments", "courses", "coursework")
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Digests:
+@contextmanager
+def changed_terms(connection: Connection, rows: Rows, settings: object = None) -> Iterator[Rows]:
+    """The rows that the block must write. `settings` is whatever else decides what they change."""
+    if rows.table not in KINDS or len(rows.chosen) < FEWEST_ROWS:
+        yield rows
+        return
+    digests = _Digests(connection, rows, settings)
+    same = digests.stored_as_loaded()
+    skipped = np.array([code in same for code in digests.codes])[digests.terms]
+    yield replace(rows, chosen=rows.chosen[~skipped])
+    digests.save([code for code in digests.loaded if code not in same])
+
+
+class _Digests:
     """The digests of one load's terms. Students count as one term, whose code is empty."""
 
-    def __init__(self, connection: Connection, rows: Rows, settings: object = None) -> None:
-        """`settings` is whatever else decides what the rows change."""
+    def __init__(self, connection: Connection, rows: Rows, settings: object) -> None:
         self.connection, self.rows = connection, rows
-        self.loaded: dict[str, str] = {}
-        if rows.table not in KINDS or len(rows.chosen) < FEWEST_ROWS:
-            return
         terms = rows.keys.get("term_code")
         self.codes = [""] if terms is None else terms.dictionary.to_pylist()
         self.terms = (
@@ -55,20 +66,15 @@ class Digests:
             if self.counts[code]
         }
 
-    def to_write(self) -> Rows:
-        """The rows, less those of the terms that are stored just as they are."""
-        if not self.loaded:
-            return self.rows
+    def stored_as_loaded(self) -> set[str]:
+        """The terms whose stored rows are just those of this load."""
         last = self.connection.execute(query("loading.digests"), [self.rows.table])
         alike = {code: stored for code, loaded, stored in last if self.loaded.get(code) == loaded}
-        same = {code for code, stored in self._stored(list(alike)).items() if stored == alike[code]}
-        self.loaded = {code: digest for code, digest in self.loaded.items() if code not in same}
-        skipped = np.array([code in same for code in self.codes])[self.terms]
-        return replace(self.rows, chosen=self.rows.chosen[~skipped])
+        return {code for code, stored in self._stored(list(alike)).items() if stored == alike[code]}
 
-    def save(self) -> None:
-        """Call it once the rows are written."""
-        stored = self._stored(list(self.loaded))
+    def save(self, codes: list[str]) -> None:
+        """Notes these terms' rows as they are now stored."""
+        stored = self._stored(codes)
         digests = [(self.rows.table, code, self.loaded[code], stored[code]) for code in stored]
         self.connection.cursor().executemany(query("loading.save_digest"), digests)
 

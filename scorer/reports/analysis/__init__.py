@@ -1,1 +1,1 @@
-"""`scorer analyze`: find (findings), store in the views (storing), and report (report, charts)."""
+"""`scorer analyze`: measure the examples, store the result for the views, and report it."""

@@ -7,8 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from scorer.reports.plots import COLOURS, GREY, plot
-from scorer.reports.shared import short
+from scorer.reports.plots import COLOURS, GREY, plot, short
 from training.analysis.associations import VARIANCE_KEPT, Components
 
 # Enough for the most branches that a config can have.

@@ -6,10 +6,9 @@ import pandas as pd
 
 from scorer.config import Config
 from scorer.reports.analysis import charts
-from scorer.reports.analysis.findings import OUTCOME, Findings
+from scorer.reports.analysis.measuring import OUTCOME, Analysis
 from scorer.reports.page import write_page
-from scorer.reports.shared import decimal
-from scorer.reports.table import Table
+from scorer.reports.table import Table, decimal
 from scorer.terminal import say
 from scorer.wording import ABSENT, percent
 from training.analysis.associations import as_matrix
@@ -29,22 +28,22 @@ MEASURE_TITLES = {
 }
 
 
-def print_findings(findings: Findings) -> None:
-    components, columns = findings.components, _column_table(findings)
-    say(f"{findings.examples:,} labelled examples at {findings.checkpoint}, in the {findings.form} form.")
-    say(f"Importance is that of {_model_name(findings)}.\n")
-    _branch_table(findings).print()
+def print_analysis(analysis: Analysis) -> None:
+    components, columns = analysis.components, _column_table(analysis)
+    say(f"{analysis.examples:,} labelled examples at {analysis.checkpoint}, in the {analysis.form} form.")
+    say(f"Importance is that of {_model_name(analysis)}.\n")
+    _branch_table(analysis).print()
     say()
     Table(columns.headers, columns.rows[:MOST_AT_TERMINAL], columns.text).print()
-    say(f"\nGroups of redundant columns (association {findings.threshold:g} or more): {len(findings.groups)}")
-    for number, group in enumerate(findings.groups, 1):
+    say(f"\nGroups of redundant columns (association {analysis.threshold:g} or more): {len(analysis.groups)}")
+    for number, group in enumerate(analysis.groups, 1):
         say(f"  {number}. {'; '.join(group.columns)}")
     explained = percent(components.shares[: components.kept].sum())
     say(f"\n{components.kept} of {len(components.variances)} principal components explain {explained}.")
 
 
-def write_report(path: Path, config: Config, findings: Findings) -> None:
-    columns, pairs = findings.columns, findings.pairs.sort_values("maximum", ascending=False, kind="stable")
+def write_report(path: Path, config: Config, analysis: Analysis) -> None:
+    columns, pairs = analysis.columns, analysis.pairs.sort_values("maximum", ascending=False, kind="stable")
     measured = columns[columns["pca_importance"].notna()]
     mapped = measured.loc[measured["with_outcome"].fillna(0).nlargest(MOST_IN_HEAT_MAP, keep="first").index]
     in_order = [name for name in measured.sort_values("branch", kind="stable").index if name in mapped.index]
@@ -58,38 +57,38 @@ def write_report(path: Path, config: Config, findings: Findings) -> None:
         path,
         "analysis.html",
         config,
-        findings=findings,
-        model=_model_name(findings),
+        analysis=analysis,
+        model=_model_name(analysis),
         measured=len(measured),
         mapped=len(mapped),
         heat_map=charts.heat_map(as_matrix(pairs, [*in_order, OUTCOME])),
         outcome_table=_pair_table(pairs[with_outcome].head(MOST_PAIRS), {"first": "Column"}),
         pair_table=_pair_table(pairs[~with_outcome].head(MOST_PAIRS), {"first": "Column", "second": "With"}),
-        variance_chart=charts.variance_chart(findings.components),
+        variance_chart=charts.variance_chart(analysis.components),
         pca_chart=ranking("pca_importance", "PCA importance"),
-        branch_chart=charts.ranking(findings.branches, branches, "Mean size of contribution (log-odds)"),
+        branch_chart=charts.ranking(analysis.branches, branches, "Mean size of contribution (log-odds)"),
         column_chart=ranking("model_importance", "Mean size of effect (log-odds)"),
-        column_table=_column_table(findings),
+        column_table=_column_table(analysis),
     )
 
 
-def _model_name(findings: Findings) -> str:
-    if findings.model_version is None:
-        return f"a {findings.family} model trained for this analysis and not stored"
-    return f"the champion, {findings.family} model version {findings.model_version}"
+def _model_name(analysis: Analysis) -> str:
+    if analysis.model_version is None:
+        return f"a {analysis.family} model trained for this analysis and not stored"
+    return f"the champion, {analysis.family} model version {analysis.model_version}"
 
 
-def _branch_table(findings: Findings) -> Table:
-    total = findings.branches.sum()
+def _branch_table(analysis: Analysis) -> Table:
+    total = analysis.branches.sum()
     rows = [
         [str(branch), decimal(size), percent(size / total if total else None)]
-        for branch, size in findings.branches.items()
+        for branch, size in analysis.branches.items()
     ]
     return Table(["Branch", "Importance", "Share"], rows)
 
 
-def _column_table(findings: Findings) -> Table:
-    columns = findings.columns.sort_values(["model_importance", "with_outcome"], ascending=False)
+def _column_table(analysis: Analysis) -> Table:
+    columns = analysis.columns.sort_values(["model_importance", "with_outcome"], ascending=False)
     figures = columns[["model_importance", "with_outcome", "pca_importance"]].map(decimal)
     rows = pd.concat([columns["branch"].fillna(ABSENT), figures], axis=1).itertuples()
     return Table(["Column", "Branch", "Importance", "With outcome", "PCA"], list(rows), text=2)

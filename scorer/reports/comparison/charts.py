@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from scorer.reports.plots import COLOURS, GREY, plot
-from scorer.reports.shared import short
+from scorer.reports.plots import COLOURS, GREY, plot, short
 from training.comparison.trials import TITLES, Result
 
 

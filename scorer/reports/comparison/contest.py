@@ -7,11 +7,11 @@ from functools import cache, partial
 import numpy as np
 
 from scorer.config import Config
-from scorer.errors import ScorerError
+from scorer.errors import ScorerError, missing_extra
 from scorer.progress import log, step
 from scorer.records.snapshot import Records
 from scorer.reports import splits as past
-from scorer.reports.shared import missing_extra, tonights_examples
+from scorer.reports.examples import tonights_examples
 from training.comparison.contenders import BASELINES, Contender, baseline_contender, family_contender
 from training.comparison.trials import Result, Split, evaluate, stratified_splits
 from training.data import Dataset

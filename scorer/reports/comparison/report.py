@@ -6,8 +6,7 @@ from scorer.config import Config
 from scorer.reports.comparison import charts
 from scorer.reports.comparison.contest import Contest
 from scorer.reports.page import write_page
-from scorer.reports.shared import decimal
-from scorer.reports.table import Table
+from scorer.reports.table import Table, decimal
 from scorer.terminal import say
 from scorer.wording import ABSENT
 from training.comparison.trials import TITLES, Result

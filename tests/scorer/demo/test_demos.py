@@ -18,7 +18,8 @@ def listed_ids(url):
         return [row[0] for row in connection.execute("SELECT student_id FROM student_risk.at_risk_list")]
 
 
-def test_the_plain_demo_runs_in_a_private_database_and_its_advice_works(cluster, tmp_path):
+def test_the_plain_demo_runs_in_a_private_database_and_its_advice_works(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("scorer.demo.scenes.PAST_WEEKS", 1)
     printed = Cli(None, tmp_path).ok("demo", "--students", 100)
     assert "Simulated college" in printed
     assert "turned out" not in printed

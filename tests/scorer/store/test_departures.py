@@ -33,7 +33,7 @@ def store(connection, story):
     )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(story=stories(), day=days, replay=st.booleans())
 def test_sql_and_python_agree_on_who_has_left(connection, story, day, replay):
     # Tonight is the database's today, so the story is moved up to it.

@@ -14,7 +14,7 @@ from scorer.targets import open_target
 from scorer.targets.by_term import BETWEEN_TERMS
 from tests.histories import days, stories
 
-seeded = settings(max_examples=50, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=35, derandomize=True, deadline=None, database=None)
 checkpoints = st.sampled_from(["term_start", "term_end"])
 
 

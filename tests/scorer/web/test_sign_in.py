@@ -170,3 +170,33 @@ def test_behind_a_proxy_the_cookie_is_secure(office):
 
 def test_serve_refuses_a_database_with_no_schema(empty_url, tmp_path):
     assert "scorer migrate" in Cli(empty_url, tmp_path)("serve", "--port", "0").stderr
+
+
+def test_a_readers_connection_is_kept_and_outlives_no_reset_or_restart(campus):
+    login, password = campus.add("ana", "adviser")
+    visitor = Visitor(create_app(campus.url))
+    visitor.sign_in(login, password)
+
+    def processes_after_a_page():
+        assert visitor.get("/list").status_code == 200
+        used = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND query = 'COMMIT'"
+        wait_until(lambda: len(campus.query(used, url=campus.admin_url)) == 1, 10)
+        return campus.query(used, url=campus.admin_url)
+
+    [(first,)] = processes_after_a_page()
+    assert processes_after_a_page() == [(first,)]
+    campus.query(f"SELECT pg_terminate_backend({first}, 5000)", url=campus.admin_url)
+    assert processes_after_a_page() != [(first,)]
+    campus.cli.ok("users", "reset", login)
+    assert "Sign out" not in visitor.get("/list", follow_redirects=True).text
+
+
+def test_a_login_with_a_limit_of_one_connection_can_read_page_after_page(campus):
+    login, password = campus.add("ana", "adviser")
+    campus.query("ALTER ROLE {} CONNECTION LIMIT 1", login, url=campus.admin_url)
+    visitor = Visitor(create_app(campus.url))
+    visitor.sign_in(login, password)
+    others = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    for _ in range(2):
+        wait_until(lambda: not campus.query(others, url=campus.admin_url), 10)
+        assert visitor.get("/list").status_code == 200

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
@@ -18,7 +19,8 @@ def test_a_killed_run_publishes_nothing_and_needs_no_clean_up(small_site, route,
         # By then the new champion, the scores and the list are written.
         with held_before_writing(site.url, "drift") as wait_for_run, running(cli, "run") as first:
             wait_for_run()
-            second = cli("run")
+            with patch("scorer.store.lock.USUAL_WAIT_SECONDS", 0.1):
+                second = cli("run")
             first.kill()
         assert second.exit_code == 1
         assert "Another run is in progress" in second.stderr

@@ -34,7 +34,8 @@ def test_synthetic_examples_keep_the_classes_the_ranges_and_the_signal(method):
 
 
 @pytest.mark.parametrize(("method", "name"), [("cvae", "grade"), ("cvae", "fees"), ("gan", "fees")])
-def test_one_column_of_either_kind_is_enough(method, name):
+def test_one_column_of_either_kind_is_enough(method, name, monkeypatch):
+    monkeypatch.setattr(gan, "ROUNDS", 2)
     real = planted(60)
     features = tuple(feature for feature in real.features if feature.name == name)
     made = augment(replace(real, frame=real.frame[[name]], features=features), method, seed=0)

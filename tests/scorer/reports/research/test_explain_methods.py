@@ -22,11 +22,15 @@ def _smaller_samples(monkeypatch):
     monkeypatch.setattr(libraries, "LIME_SAMPLES", 2000)
 
 
+@pytest.fixture(scope="module")
+def site(new_site, full_training):
+    site = new_site(published=False)
+    site.cli.ok("run")
+    return site
+
+
 @pytest.mark.parametrize("method", ["shap", "lime"])
-def test_it_explains_the_published_score_and_never_shows_a_barred_column(
-    published_college, monkeypatch, method
-):
-    site = published_college
+def test_it_explains_the_published_score_and_never_shows_a_barred_column(site, monkeypatch, method):
     monkeypatch.setattr(attribution, "MOST_SHOWN", 100)
     [(student_id, risk, reason)] = site.query(FIRST)
     # The config at hand is not the one that the score came from.

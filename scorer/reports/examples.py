@@ -1,9 +1,5 @@
-"""What the analysis and the comparison both need."""
+"""The records, checkpoints and examples that the backtest, the analysis and the comparison work on."""
 
-import math
-from collections.abc import Iterable
-
-from scorer.advising.wording import SIMULATED
 from scorer.config import Config
 from scorer.errors import ScorerError
 from scorer.progress import step
@@ -12,23 +8,8 @@ from scorer.store.connection import Connection
 from scorer.store.demo import check_same_origin
 from scorer.targets import open_target
 from scorer.targets.training import TrainingExamples, training_examples
-from scorer.terminal import say
-from scorer.wording import number, printable
 from training.errors import TooLittleData
 from training.folds import check_enough
-
-
-def decimal(value: float, digits: int = 3) -> str:
-    return number(None if math.isnan(value) else value, digits)
-
-
-def short(names: Iterable[str], longest: int = 48) -> list[str]:
-    """For a chart. A long name loses its middle, since it is often the end that tells two apart."""
-    half = longest // 2
-    return [
-        name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
-        for name in map(printable, names)
-    ]
 
 
 def choose_checkpoints(records: Records, config: Config, name: str | None) -> tuple[str, ...]:
@@ -56,12 +37,3 @@ def tonights_examples(records: Records, config: Config, checkpoint: str) -> Trai
     except TooLittleData as error:
         raise ScorerError(f"At checkpoint {checkpoint}: {error}") from None
     return training
-
-
-def print_origin(config: Config) -> None:
-    if config.demo == "simulated":
-        say(SIMULATED)
-
-
-def missing_extra(library: str, extra: str) -> str:
-    return f"{library} is not installed. Add it with: pip install 'student-risk-scorer[{extra}]'"

@@ -7,7 +7,7 @@ import pandas as pd
 from scorer.config import Config
 from scorer.progress import step
 from scorer.records.snapshot import Records
-from scorer.reports.shared import tonights_examples
+from scorer.reports.examples import tonights_examples
 from scorer.store.connection import Connection
 from scorer.store.versions import load_model, read_versions
 from scorer.targets import Examples
@@ -34,7 +34,7 @@ MOST_EXPLAINED = 1_000
 
 
 @dataclass(frozen=True)
-class Findings:
+class Analysis:
     checkpoint: str
     form: Form
     threshold: float
@@ -57,7 +57,7 @@ class Findings:
 
 def analyse(
     connection: Connection, records: Records, config: Config, checkpoint: str, form: Form, threshold: float
-) -> Findings:
+) -> Analysis:
     training = tonights_examples(records, config, checkpoint)
     examples = training.examples.sample(MOST_EXAMPLES)
     frame, branches = _latest_values(examples)
@@ -80,7 +80,7 @@ def analyse(
         pca_importance=components.importance,
         model_importance=importance.columns,
     )
-    return Findings(
+    return Analysis(
         checkpoint=checkpoint,
         form=form,
         threshold=threshold,
