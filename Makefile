@@ -27,7 +27,7 @@ test: .venv/installed-dev
 	@scripts/require.sh mariadb || echo "The tests that need MariaDB cannot run."
 	@scripts/require.sh chromium || echo "The tests that need Chromium cannot run."
 	@$(BIN)/python -m compileall -q scorer training
-	$(WITH_TOOLS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(WITH_TOOLS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -17,3 +17,9 @@ pytest_plugins = [
 def pytest_collection_finish():
     # All that has been imported lives to the end, so no search for garbage need visit it.
     gc.freeze()
+
+
+def pytest_collection_modifyitems(items):
+    # The longest files go first, so that no core waits for one at the end.
+    longest = {"families", "web", "worker", "demo", "scoring", "scorer"}
+    items.sort(key=lambda item: item.path.parent.name not in longest)

@@ -19,7 +19,7 @@ from scorer.store.feeds import Activity
 
 # The days on which a finished term is seen for training, as shares of its length. They are closer together
 # early on, when the picture changes fastest.
-SNAPSHOT_SHARES = 0.95 * np.linspace(0, 1, 16) ** 1.5
+SNAPSHOT_SHARES = 0.95 * np.linspace(0, 1, 16) ** 2
 # Activity from longer than this before a term's start says nothing of the term.
 LEAD_DAYS = 90
 

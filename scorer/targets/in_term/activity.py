@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from scorer.disclosure import SMALLEST_GROUP
-from scorer.records.calendar import ALWAYS
+from scorer.records.calendar import ALWAYS, NEVER
 from scorer.records.feeds import Feed
 
 # Earlier activity fades over this many days of the class's clock.
@@ -29,6 +29,8 @@ MEASURES = {
     "standing in days away": "mean",
     "lowest standing": "min",
     "days away from everything": "min",
+    "standing in the first visit": "mean",
+    "standing in visits before the term": "mean",
 }
 LEAST_DAYS_AWAY, LOW_STANDING, SHARP_FALL = 7, 0.4, -0.5
 
@@ -53,6 +55,7 @@ class _Tally:
         self.spans = np.array(list(SPANS.values()))[:, None]
         self.effort, self.active = np.zeros((2, len(SPANS), seats))
         self.last_day, self.last_time = np.full(seats, ALWAYS), np.zeros(seats)
+        self.first_day, self.early_days = np.full(seats, NEVER), np.zeros(seats)
         self.joined = feed.seats["joined"].to_numpy()
         # The rest is for each class.
         self.clock, self.visits, self.weighted_visits = np.zeros((3, classes))
@@ -80,6 +83,8 @@ class _Tally:
         self.effort = self.effort * fading + effort
         self.active = self.active * fading + active
         self.last_day[active] = day
+        self.first_day[active & (self.first_day == NEVER)] = day
+        self.early_days += active & (day < self.feed.start)
         # Time before a student joins the class is no absence.
         fresh = active | (self.joined >= day)
         self.last_time[fresh] = self.clock[classes[fresh]]
@@ -103,6 +108,8 @@ class _Tally:
             "standing in days away": feed.standing(away, tracked),
             "lowest standing": found["standing this month"],
             "days away from everything": np.log1p(away),
+            "standing in the first visit": feed.standing(self.first_day, tracked),
+            "standing in visits before the term": feed.standing(self.early_days, tracked),
         }
         return {name: np.where(tracked, found[name], np.nan) for name in MEASURES} | {
             "tracked": tracked,

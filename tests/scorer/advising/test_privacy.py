@@ -116,7 +116,8 @@ def test_redaction_spares_what_only_looks_like_the_student(office):
     assert privacy.erased_among(office.connection(), ["12", "012", "a.b+c1", "0000001"]) == {"12", "a.b+c1"}
 
 
-def test_nothing_changes_for_a_mistyped_id_or_during_a_run(office):
+def test_nothing_changes_for_a_mistyped_id_or_during_a_run(office, monkeypatch):
+    monkeypatch.setattr("scorer.store.lock.USUAL_WAIT_SECONDS", 0.1)
     assert "no student" in office.cli()("erase", "1").stderr
     assert "no student" in office.cli()("export", "1").stderr
     assert office.cli("registrar")("erase", "0000001").exit_code == 1

@@ -16,6 +16,7 @@ from tests.fixtures.college import Site, load_college
 from tests.training.planted import SOURCES, log_odds, planted
 from training.data import Dataset, Feature
 from training.families import family_names
+from training.families.multiview import Multiview
 from training.metrics import auc, log_loss
 from training.model import fit_model
 from training.recipe import Recipe
@@ -124,7 +125,8 @@ def test_the_recurrent_families_read_the_order_of_terms(family):
     assert b"embed_term" in model.to_bytes()
 
 
-def test_a_night_with_a_recurrent_family_publishes_scores_that_add_up(cli):
+def test_a_night_with_a_recurrent_family_publishes_scores_that_add_up(cli, monkeypatch):
+    monkeypatch.setattr(Multiview, "schedule", replace(Multiview.schedule, epochs=4))
     college = simulate_college(100)
     load_college(cli.url, college)
     site, document = Site(cli.url, college, cli), tomlkit.parse(college.config_text)
