@@ -107,7 +107,7 @@ class Guards:
         memory.write_accepted(self.run.connection, self.acceptance.standing)
         tonight = self.overnight.remember({name: each.kept_out for name, each in champions.items()})
         if tonight is not self.overnight.memory:
-            memory.write_memory(self.run.connection, tonight)
+            memory.write_memory(self.run.connection, tonight, self.overnight.memory)
 
     @property
     def named_columns(self) -> set[str]:

@@ -35,13 +35,20 @@ def read_memory(connection: Connection) -> Memory | None:
     return None
 
 
-def write_memory(connection: Connection, memory: Memory) -> None:
-    """Replaces the one that is stored."""
-    connection.execute(query("guards.forget"))
+def write_memory(connection: Connection, memory: Memory, stored: Memory | None) -> None:
+    """Replaces the one that is `stored`. On most nights, most parts have the same rows as before."""
+    before = stored.rows if stored else {}
+    same = [
+        part
+        for part, rows in memory.rows.items()
+        if part in before and rows.sort_index().equals(before[part].sort_index())
+    ]
+    connection.execute(query("guards.forget"), [same])
     columns = {part: list(rows) for part, rows in memory.rows.items()}
     connection.execute(query("guards.keep_facts"), [Json(memory.facts | {"columns": columns})])
     with connection.cursor().copy(query("guards.keep_rows")) as copy:
-        for part, rows in memory.rows.items():
+        for part in memory.rows.keys() - same:
+            rows = memory.rows[part]
             for student_id, cells in zip(rows.index, rows.to_numpy().tolist(), strict=True):
                 copy.write_row((student_id, part, cells))
 

@@ -8,7 +8,7 @@ SELECT part, array_agg(student_id), array_agg(cells) FILTER (WHERE cells <> '{}'
 FROM scorer.remembered_rows GROUP BY part;
 
 -- name: forget
-WITH facts AS (DELETE FROM scorer.remembered_facts) DELETE FROM scorer.remembered_rows;
+WITH facts AS (DELETE FROM scorer.remembered_facts) DELETE FROM scorer.remembered_rows WHERE part <> ALL(%s::text[]);
 
 -- name: keep_facts
 INSERT INTO scorer.remembered_facts (facts) VALUES (%s);
