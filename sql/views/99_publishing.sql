@@ -1,6 +1,10 @@
 -- Works out what stays the same until the next run, and would take too long for a page.
 -- A run calls it as it publishes, and so does a merge of ids.
-CREATE PROCEDURE scorer.note_publication() LANGUAGE sql AS $$
+-- In plain SQL, every statement would be planned before the first had run.
+CREATE PROCEDURE scorer.note_publication() LANGUAGE plpgsql AS $$
+BEGIN
+    -- Here and below: a table that the planner takes for empty would be read through for each look-up.
+    ANALYZE scorer.listings, scorer.unscored;
     UPDATE scorer.runs SET most_registered = true
     WHERE run_id = (SELECT run_id FROM scorer.publication) AND (SELECT most_registered FROM scorer.registration);
 
@@ -26,6 +30,7 @@ CREATE PROCEDURE scorer.note_publication() LANGUAGE sql AS $$
     WHERE term_code = (SELECT last_term FROM scorer.published_terms)
     EXCEPT
     SELECT student_id, (SELECT last_term FROM scorer.published_terms) FROM scorer.held_predictions WHERE target = 'main';
+    ANALYZE scorer.absentees;
     DELETE FROM scorer.absentees AS absent
     WHERE NOT EXISTS (SELECT FROM scorer.still_absent WHERE student_id = absent.student_id OFFSET 0);
     UPDATE scorer.absentees AS absent SET last_risk = (
@@ -33,7 +38,7 @@ CREATE PROCEDURE scorer.note_publication() LANGUAGE sql AS $$
         WHERE (student_id, term_code) = (absent.student_id, absent.term_code) AND comparable
         ORDER BY first_run DESC LIMIT 1
     );
-    ANALYZE scorer.absentees;
+END
 $$;
 
 -- For the run that was published before an upgrade.

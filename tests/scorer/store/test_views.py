@@ -6,6 +6,7 @@ from scorer.errors import ScorerError
 from scorer.store import views
 from scorer.store.connection import connect
 from scorer.store.migrate import migrate
+from tests.invented import invent_history
 
 CONTRACT = {
     "current_scores": "student_id term_code checkpoint risk predicted_outcome baseline model_version run_id",
@@ -94,3 +95,21 @@ def test_a_change_that_would_break_a_users_view_changes_nothing(office, monkeypa
     assert (
         office.query("SELECT * FROM student_risk.bands ORDER BY position", who="bi")[0][0] == "Contact first"
     )
+
+
+def test_publishing_reads_no_table_over_and_over_when_many_have_just_left(connection):
+    students = 2_000
+    invent_history(connection, ["somebody"], students)
+    connection.execute("VACUUM ANALYZE scorer.absentees")
+    connection.execute("""
+        INSERT INTO scorer.students (student_id) SELECT 'gone ' || student_id FROM scorer.students;
+        INSERT INTO scorer.enrolments SELECT student_id, 'past' FROM scorer.students WHERE name IS NULL;
+        ANALYZE scorer.students, scorer.enrolments, scorer.predictions
+    """)
+    read = "SELECT sum(seq_tup_read) FROM pg_stat_xact_user_tables WHERE relname <> 'runs'"
+    with connection.transaction():
+        [(before,)] = connection.execute(read)
+        connection.execute("CALL scorer.note_publication()")
+        [(after,)] = connection.execute(read)
+    assert connection.execute("SELECT FROM student_risk.not_returned").rowcount == students
+    assert after - before < 50 * students
