@@ -13,6 +13,9 @@ from rich.table import Table
 from scorer.progress import display, log
 from scorer.wording import printable
 
+# Laying out a longer table takes seconds, so its cells are set apart by tabs.
+LONGEST_TABLE = 200
+
 
 def console(stderr: bool = False) -> Console:
     """Prints users' text as it is, with no markup. Into a pipe, lines are not folded."""
@@ -28,6 +31,10 @@ def say(message: str = "") -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:
     """`right` names the columns that are aligned as numbers."""
+    if len(rows := list(rows)) > LONGEST_TABLE:
+        for cells in (headers, *rows):
+            print("\t".join(" ".join(printable(cell).split()) for cell in cells))
+        return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header in headers:
         table.add_column(printable(header), justify="right" if header in right else "left", overflow="fold")

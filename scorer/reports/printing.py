@@ -1,7 +1,6 @@
 """Prints the list, and one student, in the terminal."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
 
 from scorer.advising import lists, queries, wording
 from scorer.advising.lists import Selection
@@ -10,13 +9,10 @@ from scorer.advising.wording import percent, points, words
 from scorer.errors import ScorerError
 from scorer.store.connection import Connection
 from scorer.terminal import console, print_table, say
-from scorer.wording import printable
 
 # Narrower than this, a terminal gets only the main columns.
 WIDE = 150
 BAR_WIDTH = 20
-# Laying out a longer table takes seconds, so its cells are set apart by tabs.
-LONGEST_TABLE = 200
 
 
 def require_run(connection: Connection) -> Row:
@@ -52,11 +48,7 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
     shown = {header: cell for header, cell in cells.items() if any(cell(row) for row in listed)}
     say()
     rows = [[cell(row) for cell in shown.values()] for row in listed]
-    if len(rows) <= LONGEST_TABLE:
-        print_table(list(shown), rows, ("#", "Risk", "Week"))
-    else:
-        for values in chain([shown], rows):
-            say("\t".join(" ".join(printable(value).split()) for value in values))
+    print_table(list(shown), rows, ("#", "Risk", "Week"))
     say()
     part = f"The first {limit:,} of " if total > len(listed) else ""
     say(f"{part}{total:,} {'on the list' if selection.of == 'list' else selection.list.title.lower()}.")

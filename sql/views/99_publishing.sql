@@ -1,9 +1,9 @@
 -- Works out what stays the same until the next run, and would take too long for a page.
 -- A run calls it as it publishes, and so does a merge of ids.
--- In plain SQL, every statement would be planned before the first had run.
+-- In plain SQL, every statement would be planned before the first had run, and so for tables that were still empty.
 CREATE PROCEDURE scorer.note_publication() LANGUAGE plpgsql AS $$
 BEGIN
-    -- Here and below: a table that the planner takes for empty would be read through for each look-up.
+    -- The run has just rewritten these, and pages will be planned before autovacuum comes to them.
     ANALYZE scorer.listings, scorer.unscored;
     UPDATE scorer.runs SET most_registered = true
     WHERE run_id = (SELECT run_id FROM scorer.publication) AND (SELECT most_registered FROM scorer.registration);
@@ -26,10 +26,14 @@ BEGIN
     -- Where terms overlap, a student who has a score needs no new enrolment.
     DELETE FROM scorer.absentees;
     INSERT INTO scorer.absentees (student_id, term_code)
-    SELECT student_id, term_code FROM scorer.enrolments
-    WHERE term_code = (SELECT last_term FROM scorer.published_terms)
-    EXCEPT
-    SELECT student_id, (SELECT last_term FROM scorer.published_terms) FROM scorer.held_predictions WHERE target = 'main';
+    SELECT student_id, term_code FROM (
+        SELECT student_id, term_code FROM scorer.enrolments
+        WHERE term_code = (SELECT last_term FROM scorer.published_terms) AND NOT EXISTS (
+            SELECT FROM scorer.held_predictions WHERE student_id = enrolments.student_id AND target = 'main'
+        )
+        OFFSET 0
+    ) AS missing
+    WHERE NOT EXISTS (SELECT FROM scorer.published_departures WHERE student_id = missing.student_id OFFSET 0);
     ANALYZE scorer.absentees;
     DELETE FROM scorer.absentees AS absent
     WHERE NOT EXISTS (SELECT FROM scorer.still_absent WHERE student_id = absent.student_id OFFSET 0);
@@ -41,5 +45,6 @@ BEGIN
 END
 $$;
 
--- For the run that was published before an upgrade.
+-- For the run that was published before an upgrade. A restored table, or a new column, has no statistics yet.
+ANALYZE scorer.predictions (student_id, target, last_run), scorer.enrolments (student_id, term_code), scorer.outcomes;
 CALL scorer.note_publication();

@@ -60,7 +60,7 @@ def test_json_is_exact_and_an_advisers_holds_only_theirs(awkward):
 
 @pytest.mark.parametrize("longest_table", [5, 200])
 def test_the_terminal_keeps_text_as_text(awkward, monkeypatch, longest_table):
-    monkeypatch.setattr("scorer.reports.printing.LONGEST_TABLE", longest_table)
+    monkeypatch.setattr("scorer.terminal.LONGEST_TABLE", longest_table)
     awkward.query("UPDATE scorer.students SET name = E'\\x1b[2JEve' WHERE student_id = '0000009'")
     shown = awkward.cli().ok("list") + awkward.cli().ok("explain", "0000009")
     assert "[red]Łukasz" in shown and "<b>Zoë</b>" in shown and "Eve" in shown and "\x1b" not in shown
