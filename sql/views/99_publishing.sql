@@ -46,5 +46,11 @@ END
 $$;
 
 -- For the run that was published before an upgrade. A restored table, or a new column, has no statistics yet.
-ANALYZE scorer.predictions (student_id, target, last_run), scorer.enrolments (student_id, term_code), scorer.outcomes;
-CALL scorer.note_publication();
+DO $$
+BEGIN
+    IF EXISTS (SELECT FROM scorer.published_run) THEN
+        ANALYZE scorer.predictions (student_id, target, last_run), scorer.enrolments (student_id, term_code);
+        CALL scorer.note_publication();
+    END IF;
+END
+$$;

@@ -126,15 +126,15 @@ def add_new(
     connection: Connection, table: str, source: sql.Identifier, keys: list[str], columns: list[str]
 ) -> int:
     stored, names = table_of(table), listed("{}", keys + columns)
-    new_rows = sql.SQL("FROM {} AS staged WHERE NOT EXISTS (SELECT FROM {} AS stored WHERE {})").format(
-        source, stored, same_key(keys)
-    )
-    ((added,),) = connection.execute(sql.SQL("SELECT count(*) {}").format(new_rows))
+    is_new = sql.SQL("NOT EXISTS (SELECT FROM {} AS stored WHERE {})").format(stored, same_key(keys))
+    count = sql.SQL("SELECT count(*), (SELECT count(*) FROM {0}) FROM {0} AS staged WHERE {1}")
+    ((added, staged),) = connection.execute(count.format(source, is_new))
     if added:
+        # Taking the table for empty, the planner would read it again for each row as it fills.
+        chosen = is_new if added < staged else sql.SQL("true")
+        insert = sql.SQL("INSERT INTO {0} ({1}) SELECT {1} FROM {2} AS staged WHERE {3}")
         with adding(connection, table, keys, added):
-            connection.execute(
-                sql.SQL("INSERT INTO {0} ({1}) SELECT {1} {2}").format(stored, names, new_rows)
-            )
+            connection.execute(insert.format(stored, names, source, chosen))
     return added
 
 

@@ -7,11 +7,14 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+from scorer.config import load_config
 from scorer.errors import ScorerError
 from scorer.records.loading import delimited, files, headers
 from scorer.records.loading.files import read_file
 from scorer.records.loading.headers import Wanted
 from scorer.records.loading.sheet import LOG_LIMITS, USUAL_LIMITS, Limits
+from scorer.store.connection import connect
+from tests.fixtures.loading import SAMPLES, Loader
 from tests.reading import edited, ods, ods_of, read, xlsx
 
 HEADER = b"id,name\n"
@@ -108,3 +111,21 @@ def test_what_spreadsheets_really_leave_around_a_table_is_within_the_limits(tmp_
     styled = b'<row r="1048576"><c r="XFD1048576" s="0"/></row></sheetData>'
     content = edited(xlsx(SMALL), "sheet1.xml", lambda xml: xml.replace(b"</sheetData>", styled))
     assert read(tmp_path, content)["id"] == ["A"]
+
+
+@pytest.mark.parametrize("stored", [0, 1])
+def test_a_load_into_a_table_that_was_analysed_while_empty_does_not_read_it_for_each_row(
+    database_url, stored, tmp_path
+):
+    ids = [f"S{number}" for number in range(2_000)]
+    with connect(database_url) as connection:
+        loader = Loader(connection, load_config(SAMPLES / "scorer.toml"), tmp_path)
+        connection.execute("INSERT INTO scorer.students (student_id) SELECT unnest(%s::text[])", [ids])
+        connection.execute("INSERT INTO scorer.advisers SELECT unnest(%s::text[]), 'ana'", [ids[:stored]])
+        connection.execute("ANALYZE scorer.advisers")
+        header = loader.sample("advisers").splitlines()[0]
+        with connection.transaction():
+            loader.load("advisers", "\n".join([header, *(f"{each},ana" for each in ids)]))
+            pages = "SELECT pg_stat_get_xact_blocks_fetched('scorer.advisers'::regclass)"
+            assert connection.execute(pages).fetchone()[0] < 4 * len(ids)
+        assert len(loader.stored("advisers")) == len(ids)
