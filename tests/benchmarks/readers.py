@@ -34,6 +34,10 @@ PAGES = [
     "/advisers",
     "/summary",
     "/health",
+    "/forecast",
+    "/impact",
+    "/password",
+    "/print",
 ]
 QUERIES = [
     "SELECT * FROM student_risk.at_risk_list ORDER BY rank LIMIT 50",

@@ -14,7 +14,7 @@ from scorer.config.questions import open_questions
 from scorer.config.records import UNANSWERED
 from scorer.records.drafting import hints
 from scorer.records.drafting.columns import Guess
-from scorer.records.drafting.request import FileOrFrame
+from scorer.records.loading.tables import FileOrFrame
 from scorer.wording import printable
 
 INTRODUCTION = """\

@@ -14,13 +14,14 @@ from scorer.errors import ScorerError
 from scorer.records.drafting import hints
 from scorer.records.drafting.columns import Guess, guess_columns, leave_out_endings, student_settings
 from scorer.records.drafting.draft import Draft
-from scorer.records.drafting.request import FileOrFrame, Request
+from scorer.records.drafting.request import Request
 from scorer.records.give_aways import gives_away
 from scorer.records.loading.attributes import NO_NUMBER, number_cells
 from scorer.records.loading.categories import YES_NO, one_spelling, without_markers
 from scorer.records.loading.keys import read_code
 from scorer.records.loading.numbers import read_numbers
 from scorer.records.loading.sheet import Sheet
+from scorer.records.loading.tables import FileOrFrame
 
 THRESHOLD = re.compile(r"(<|>=)\s*(-?\d+(?:\.\d+)?)")
 ENTRY, LATER = "entry", "later"

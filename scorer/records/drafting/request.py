@@ -1,10 +1,9 @@
 """What a user tells `scorer init`, and the reading of the files that they name."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -15,9 +14,7 @@ from scorer.records.loading.files import read_batches
 from scorer.records.loading.headers import Wanted
 from scorer.records.loading.layouts import KINDS
 from scorer.records.loading.sheet import Sheet
-from scorer.records.loading.tables import sheet_of_table, table_of_frame
-
-FileOrFrame: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+from scorer.records.loading.tables import FileOrFrame, sheet_of_table, table_of_frame
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,9 @@ from scorer.config import Config
 from scorer.config.spelling import value_key
 from scorer.errors import ScorerError
 from scorer.progress import Progress
+from scorer.records.calendar import day_numbers
 from scorer.records.loading.attributes import number_cells
-from scorer.records.loading.days import day_numbers, read_days_in_batches
+from scorer.records.loading.days import read_days_in_batches
 from scorer.records.loading.keys import read_joined
 from scorer.records.loading.lms import Registry
 from scorer.records.loading.numbers import read_numbers

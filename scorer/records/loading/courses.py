@@ -10,9 +10,10 @@ from scorer.config.columns import Rollup
 from scorer.config.records import Grade
 from scorer.config.spelling import value_key
 from scorer.config.target import TERM_START
+from scorer.records.calendar import day_numbers
 from scorer.records.loading.attributes import NO_VALUE, number_cells
 from scorer.records.loading.categories import YES_NO, without_markers
-from scorer.records.loading.days import day_numbers, read_days
+from scorer.records.loading.days import read_days
 from scorer.records.loading.ids import student_ids
 from scorer.records.loading.keys import group_rows, read_joined, reject_conflicts
 from scorer.records.loading.numbers import read_numbers
@@ -86,7 +87,10 @@ def course_rows(connection: Connection, sheet: Sheet, config: Config) -> Rows:
 
     dates = read_days(sheet, [layout.added_on, layout.dropped_on], config)
     columns |= {name: dates[getattr(layout, name)] for name in DATES if getattr(layout, name) in dates}
-    added, dropped = (day_numbers(columns.get(name, pa.nulls(len(sheet), pa.date32()))) for name in DATES)
+    added, dropped = (
+        day_numbers(columns.get(name, pa.nulls(len(sheet), pa.date32())), missing=0) for name in DATES
+    )
+
     # A lab, a second major or a change of section repeats a course. The row that counts has credits, was not
     # dropped and is graded. Of several such, it has the most credits.
     ties = [who.old_id, amounts <= 0, dropped != 0, ~graded, -amounts, is_null(cells), -dropped, added]

@@ -73,11 +73,6 @@ def read_days_in_batches(
     yield from release()
 
 
-def day_numbers(days: pa.Array) -> np.ndarray:
-    """Days since 1970, and 0 for a null."""
-    return days.cast(pa.int32()).fill_null(0).to_numpy()
-
-
 def without_blanks(sheet: Sheet, name: str) -> Cells:
     cells = number_cells(sheet, name, NO_DATE[:1])
     blank = pc.is_in(cells.dictionary, pa.array(NO_DATE))

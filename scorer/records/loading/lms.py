@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from scorer.config import Config
 from scorer.config.records import ActivityLayout, CourseworkLayout
 from scorer.errors import ScorerError
+from scorer.records.calendar import day_numbers
 from scorer.records.loading.attributes import NO_VALUE, number_cells, without_sentinels
 from scorer.records.loading.categories import YES_NO, choose, reformatted, without_markers
-from scorer.records.loading.days import day_numbers, read_days
+from scorer.records.loading.days import read_days
 from scorer.records.loading.ids import MANY_REFORMATTED, Roster, read_ids
 from scorer.records.loading.keys import distinct_rows, match_stored, one_case, read_joined
 from scorer.records.loading.numbers import read_numbers

@@ -1,6 +1,5 @@
 """One load, from a sheet to the database, in one transaction."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -24,7 +23,7 @@ from scorer.records.loading.lms import coursework_rows
 from scorer.records.loading.merging import join_students
 from scorer.records.loading.report import LoadReport
 from scorer.records.loading.sheet import Sheet
-from scorer.records.loading.tables import sheet_of_table, table_of_frame
+from scorer.records.loading.tables import FileOrFrame, sheet_of_table, table_of_frame
 from scorer.records.loading.unchanged import changed_terms
 from scorer.records.loading.writing import Rows
 from scorer.store.connection import Connection
@@ -60,7 +59,7 @@ def load_records(
     connection: Connection,
     config: Config,
     kind: str,
-    records: pd.DataFrame | str | os.PathLike[str],
+    records: FileOrFrame,
     **options: Any,
 ) -> LoadReport:
     """Loads a DataFrame or a file, all or nothing. It takes `dry_run`, and the fields of `Options`."""

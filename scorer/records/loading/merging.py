@@ -1,10 +1,9 @@
 """Joins two ids of one student, singly or from a file."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,14 +16,13 @@ from scorer.records.loading.files import read_file
 from scorer.records.loading.headers import Wanted
 from scorer.records.loading.ids import Roster, read_ids
 from scorer.records.loading.sheet import Cells, Fault, Sheet, encode
-from scorer.records.loading.tables import sheet_of_table
+from scorer.records.loading.tables import FileOrFrame, sheet_of_table
 from scorer.store.connection import Connection
 from scorer.store.erasures import remember
 from scorer.store.lock import lock_records, run_lock
 from scorer.store.queries import query
 from scorer.store.student_tables import move_students
 
-Pairs: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 COLUMNS = Wanted(("old_id", "new_id"), aliases={"old_id": ("old",), "new_id": ("new",)}, telltale="old")
 
 
@@ -55,7 +53,7 @@ class MergeReport:
         return "ids: " + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 
-def read_pairs(old: Pairs, new: str | None, encoding: str | None) -> Sheet:
+def read_pairs(old: FileOrFrame, new: str | None, encoding: str | None) -> Sheet:
     """One pair of ids, or with no `new`, a file or frame with the columns old_id and new_id."""
     if new is not None:
         columns = {
@@ -69,7 +67,11 @@ def read_pairs(old: Pairs, new: str | None, encoding: str | None) -> Sheet:
 
 
 def merge_ids(
-    connection: Connection, config: Config | None, old: Pairs, new: str | None = None, dry_run: bool = False
+    connection: Connection,
+    config: Config | None,
+    old: FileOrFrame,
+    new: str | None = None,
+    dry_run: bool = False,
 ) -> MergeReport:
     """Merges every pair that is given, or none. With no config, course totals follow the last run's."""
     sheet = read_pairs(old, new, config.records.encoding if config else None)

@@ -1,10 +1,11 @@
 """Turns rows of text, or a typed table, into a sheet of the wanted columns."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,8 @@ from scorer.records.loading.sheet import (
     is_null,
     join_blocks,
 )
+
+FileOrFrame: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 TOTALS = (
     r"(?i)^\s*(?:(?:grand |sub-?)?totals?|total g[eé]n[eé]ral|totale|totaal|gesamt|summe|razem|celkem|average"

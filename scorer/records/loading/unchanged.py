@@ -26,7 +26,7 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @contextmanager
-def changed_terms(connection: Connection, rows: Rows, settings: object = None) -> Iterator[Rows]:
+def changed_terms(connection: Connection, rows: Rows, settings: object) -> Iterator[Rows]:
     """The rows that the block must write. `settings` is whatever else decides what they change."""
     if rows.table not in KINDS or len(rows.chosen) < FEWEST_ROWS:
         yield rows
