@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from scorer.records.calendar import ALWAYS, NEVER, day_numbers
 from scorer.records.groups import standing_within
-from scorer.store.feeds import Activity
+from scorer.store.feeds import Activity, Snapshots
 
 # The days on which a finished term is seen for training, as shares of its length. They are closer together
 # early on, when the picture changes fastest.
@@ -33,8 +33,9 @@ class Feed:
     # student, course, joined, left; in order of student and course. A seat is held on day D where
     # joined < D <= left. The course is empty for activity that belongs to no one course.
     seats: pd.DataFrame
-    # seat, kind, day, amount; in order of day. Every amount is above 0.
+    # seat, kind, day, amount; in order of day. Every amount is above 0, and `kind` is a position in `kinds`.
     activity: pd.DataFrame
+    kinds: pd.Index
     # seat, task, assignment, due, submitted, graded, mark, weight. A task is one class's assignment, and a
     # mark is a percentage. Excused work is left out.
     coursework: pd.DataFrame
@@ -81,8 +82,8 @@ class Feeds:
     # For each term that a feed reaches, a digest of all the rows that its snapshots rest on.
     stamps: dict[int, str] = field(default_factory=dict)
     # Finished terms' snapshots: those that were stored, and those that have been built since.
-    stored: dict[int, np.ndarray] = field(default_factory=dict)
-    built: dict[int, np.ndarray] = field(default_factory=dict)
+    stored: dict[int, Snapshots] = field(default_factory=dict)
+    built: dict[int, Snapshots] = field(default_factory=dict)
     # The students of each term, whenever they registered.
     enrolled: dict[int, np.ndarray] = field(default_factory=dict)
 
@@ -131,8 +132,9 @@ def assemble_feed(
     work = work[work["seat"] >= 0].reset_index(drop=True)
     work["task"] = work.groupby(["course", "assignment"]).ngroup()
     kept = ["seat", "task", "assignment", "due", "submitted", "graded", "mark", "weight"]
+    rows["kind"], kinds = pd.factorize(rows["kind"], sort=True)
     events = _events(activity, rows, order, np.maximum(seats["joined"].to_numpy(), start - LEAD_DAYS))
-    return Feed(int(start), seats.astype({"course": "category"}), events, work[kept])
+    return Feed(int(start), seats.astype({"course": "category"}), events, kinds, work[kept])
 
 
 def _with_students(table: pa.Table, student_ids: pa.Array) -> pd.DataFrame:
@@ -162,7 +164,7 @@ def _events(activity: Activity, rows: pd.DataFrame, order: np.ndarray, earliest:
     offsets = (np.cumsum(activity.lengths) - activity.lengths)[order] - (np.cumsum(lengths) - lengths)
     events = np.repeat(offsets, lengths) + np.arange(lengths.sum())
     seats = np.repeat(rows["seat"].to_numpy(np.int32)[order], lengths)
-    kinds = np.repeat(pd.factorize(rows["kind"], sort=True)[0].astype(np.int32)[order], lengths)
+    kinds = np.repeat(rows["kind"].to_numpy(np.int32)[order], lengths)
     days, amounts = activity.days[events], activity.amounts[events]
     kept = np.flatnonzero((amounts > 0) & (days >= np.append(earliest, NEVER)[seats]))
     # Numbers of 16 bits sort in linear time.

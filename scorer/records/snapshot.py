@@ -19,7 +19,7 @@ from scorer.config import Config
 from scorer.config.target import TERM_START
 from scorer.errors import ScorerError
 from scorer.records.calendar import ALWAYS, NEVER, day_numbers, order_terms
-from scorer.records.feeds import Feeds, assemble_feed, in_progress, snapshot_days
+from scorer.records.feeds import SNAPSHOT_SHARES, Feeds, assemble_feed, in_progress, snapshot_days
 from scorer.store import feeds as stored
 from scorer.store.bulk import copy_out
 from scorer.store.connection import Connection
@@ -111,7 +111,7 @@ class Records:
         self,
         stamps: Mapping[str, str],
         read_term: Callable[[str], tuple[stored.Activity, pa.Table]],
-        read_snapshots: Callable[[dict[str, str]], dict[str, np.ndarray]] | None = None,
+        read_snapshots: Callable[[dict[str, str]], dict[str, stored.Snapshots]] | None = None,
         night: date | None = None,
     ) -> Self:
         """With the activity and coursework of the terms that `stamps` has, by their codes.
@@ -154,7 +154,7 @@ class Records:
         by_id = (frame.assign(student=self.draws[frame["student"]]) for frame in frames)
         totals = [int(pd.util.hash_pandas_object(frame, index=False).to_numpy().sum()) for frame in by_id]
         dates = self.terms.loc[term, ["starts_on", "results_on"]].tolist()
-        return _digest([version("student-risk-scorer"), dates, totals])
+        return _digest([version("student-risk-scorer"), SNAPSHOT_SHARES.tolist(), dates, totals])
 
     def cut(self, config: Config, as_of: date, tonight: bool = False) -> Self:
         """Only what was known on a date. Tonight, an outcome may count before its `known_on`.

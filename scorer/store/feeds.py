@@ -45,6 +45,16 @@ class Activity:
         return cls(rows.select(KEYS), lengths, days.cast(pa.int32()).to_numpy(), amounts.to_numpy())
 
 
+@dataclass(frozen=True)
+class Snapshots:
+    """A finished term's students, each as they stood on a few of its days."""
+
+    # Shaped (students, snapshots, measures).
+    rows: np.ndarray
+    # The kinds of activity that the last measures are about.
+    kinds: list[str]
+
+
 def any_dated(connection: Connection) -> bool:
     """Whether there is any activity or coursework, or there are courses with dates or dated registrations."""
     return bool(connection.execute(query("feeds.any_dated")).fetchall()[0][0])
@@ -69,15 +79,16 @@ def read_stamps(connection: Connection) -> dict[str, str]:
     return dict(connection.execute(query("feeds.stamps")).fetchall())
 
 
-def read_snapshots(connection: Connection, stamps: Mapping[str, str]) -> dict[str, np.ndarray]:
+def read_snapshots(connection: Connection, stamps: Mapping[str, str]) -> dict[str, Snapshots]:
     """By term, the stored snapshots that were built from rows with these stamps."""
     rows = connection.execute(query("feeds.snapshots"), [list(stamps), list(stamps.values())], binary=True)
-    return {term_code: np.load(io.BytesIO(measures)) for term_code, measures in rows}
+    packed = {term_code: np.load(io.BytesIO(measures)) for term_code, measures in rows}
+    return {code: Snapshots(arrays["rows"], arrays["kinds"].tolist()) for code, arrays in packed.items()}
 
 
-def write_snapshots(connection: Connection, term_code: str, stamp: str, measures: np.ndarray) -> None:
+def write_snapshots(connection: Connection, term_code: str, stamp: str, snapshots: Snapshots) -> None:
     """Stores a finished term's snapshots, in place of any that it had."""
-    np.save(packed := io.BytesIO(), measures)
+    np.savez(packed := io.BytesIO(), rows=snapshots.rows, kinds=snapshots.kinds)
     connection.execute(query("feeds.store_snapshots"), [term_code, stamp, packed.getvalue()])
 
 

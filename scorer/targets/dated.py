@@ -13,6 +13,7 @@ from scorer.findings import Finding
 from scorer.records.calendar import ALWAYS, NEVER, day_numbers, horizon_terms
 from scorer.records.feeds import in_progress
 from scorer.records.snapshot import Records
+from scorer.store.feeds import Snapshots
 from scorer.targets.history import History
 from scorer.targets.in_term import activity, coursework, snapshots
 from scorer.targets.in_term.courses import Timetables
@@ -150,7 +151,7 @@ class Dated:
     def seats_on(self, day: int) -> pd.DataFrame:
         """The seats that are held on a day, with their measures."""
         if day not in self._seats:
-            [self._seats[day]] = snapshots.seats_on(self.records, [day])
+            [self._seats[day]] = snapshots.seats_on(self.records, [day], self._kinds)
         return self._seats[day]
 
     def silent_feeds(self) -> list[Finding]:
@@ -176,7 +177,7 @@ class Dated:
 
     def _expects_activity(self, term: int) -> bool:
         earlier = np.flatnonzero(self.records.terms["required"][:term])[-1:]
-        return any(self._filled(int(each))[: len(snapshots.ACTIVITY)].any() for each in earlier)
+        return any(self._filled(int(each))[snapshots.OF_ACTIVITY].any() for each in earlier)
 
     @cached_property
     def terms_in_progress(self) -> list[int]:
@@ -194,34 +195,44 @@ class Dated:
     @cached_property
     def _measured(self) -> dict[int, Feature]:
         """The features of activity and coursework that some term with labels has, by place in a row."""
-        groups = {ACTIVITY: snapshots.ACTIVITY, HANDING_IN: coursework.HANDING_IN, MARKS: coursework.MARKS}
-        sources = {name: source for source, names in groups.items() for name in names}
+        sources = dict.fromkeys(coursework.HANDING_IN, HANDING_IN) | dict.fromkeys(coursework.MARKS, MARKS)
         filled = np.any([self._filled(term) for term in np.flatnonzero(self.labelled).tolist()], axis=0)
         return {
             place: _feature(
-                name, ACTIVITY_BRANCH if name in snapshots.ACTIVITY else COURSEWORK_BRANCH, sources[name]
+                name, COURSEWORK_BRANCH if name in sources else ACTIVITY_BRANCH, sources.get(name, ACTIVITY)
             )
-            for place, name in enumerate([*snapshots.ACTIVITY, *snapshots.COURSEWORK])
-            if filled[place]
+            for place, name in enumerate(snapshots.names_of(self._kinds))
+            if place >= snapshots.WIDTH or filled[place]
         }
 
+    @cached_property
+    def _kinds(self) -> list[str]:
+        """The kinds of activity that are inputs of their own."""
+        terms = (self._snapshots_of(term) for term in np.flatnonzero(self.labelled).tolist())
+        return snapshots.common_kinds([term for term in terms if term])
+
     def _filled(self, term: int) -> np.ndarray:
-        """Whether a term, if it is finished, has each measure for anybody."""
-        if term not in self.records.feeds.stamps or self.records.terms.at[term, "results_on"] > pd.Timestamp(
-            self.as_of
-        ):
+        """Whether a term has each measure for anybody, leaving out those of the kinds."""
+        if not (found := self._snapshots_of(term)):
             return np.zeros(snapshots.WIDTH, bool)
-        return ~np.isnan(snapshots.of_term(self.records, term)).all(axis=(0, 1))
+        return ~np.isnan(found.rows[..., : snapshots.WIDTH]).all(axis=(0, 1))
+
+    def _snapshots_of(self, term: int) -> Snapshots | None:
+        """None unless the term is finished and has a feed."""
+        finished = self.records.terms.at[term, "results_on"] <= pd.Timestamp(self.as_of)
+        return (
+            snapshots.of_term(self.records, term) if finished and term in self.records.feeds.stamps else None
+        )
 
     def _rows(self, students: np.ndarray, terms: np.ndarray, days: np.ndarray) -> np.ndarray:
-        rows = np.empty((len(students), snapshots.WIDTH), np.float32)
+        rows = np.empty((len(students), snapshots.WIDTH + len(self._kinds)), np.float32)
         finished = day_numbers(self.records.terms["results_on"])[terms] <= self.today
         for term in np.unique(terms[finished]).tolist():
             own = terms == term
-            rows[own] = snapshots.past_rows(self.records, term, students[own], days[own])
+            rows[own] = snapshots.past_rows(self.records, term, students[own], days[own], self._kinds)
         for day in np.unique(days[~finished]).tolist():
             own = ~finished & (days == day)
-            rows[own] = snapshots.sum_up(self.seats_on(day), students[own])
+            rows[own] = snapshots.sum_up(self.seats_on(day), students[own], self._kinds)
         return rows
 
     def _registration(self, history: History) -> tuple[np.ndarray, np.ndarray]:

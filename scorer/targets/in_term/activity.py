@@ -13,6 +13,7 @@ import pandas as pd
 from scorer.disclosure import SMALLEST_GROUP
 from scorer.records.calendar import ALWAYS, NEVER
 from scorer.records.feeds import Feed
+from scorer.targets.in_term.habits import Mix, Weeks
 
 # Earlier activity fades over this many days of the class's clock.
 SPANS = {"week": 5.0, "month": 20.0, "term": np.inf}
@@ -25,6 +26,8 @@ MEASURES = {
     **{f"{what} this {span}": "mean" for what in ("amount", "standing", "active days") for span in SPANS},
     "standing in active days": "mean",
     "trend": "mean",
+    "standing in steadiness": "mean",
+    "standing in the weakest week": "mean",
     "days away": "mean",
     "standing in days away": "mean",
     "lowest standing": "min",
@@ -35,10 +38,15 @@ MEASURES = {
 LEAST_DAYS_AWAY, LOW_STANDING, SHARP_FALL = 7, 0.4, -0.5
 
 
-def measure_activity(feed: Feed, days: Sequence[int]) -> Iterator[dict[str, np.ndarray]]:
-    """For each of these rising days, each seat's measures, from what happened before the day."""
+def measures_of(kinds: Sequence[str]) -> list[str]:
+    """The names of the measures of how much of a student's activity is of each of these kinds."""
+    return [f"share of activity in {kind}" for kind in kinds]
+
+
+def measure_activity(feed: Feed, days: Sequence[int], mixed: list[str]) -> Iterator[dict[str, np.ndarray]]:
+    """For each of these rising days, each seat's MEASURES and those of the `mixed` kinds, from before it."""
     seats, kinds, when, amounts = (feed.activity[name].to_numpy() for name in feed.activity)
-    tally, done = _Tally(feed, int(kinds.max(initial=0)) + 1), 0
+    tally, done = _Tally(feed, mixed), 0
     for day in days:
         for past in range(when[done], min(day, when[-1] + 1)) if done < len(when) else ():
             rows = slice(done, done := int(np.searchsorted(when, when.dtype.type(past + 1))))
@@ -49,8 +57,8 @@ def measure_activity(feed: Feed, days: Sequence[int]) -> Iterator[dict[str, np.n
 class _Tally:
     """The running totals of one term's seats."""
 
-    def __init__(self, feed: Feed, kinds: int) -> None:
-        self.feed, self.kinds = feed, kinds
+    def __init__(self, feed: Feed, mixed: list[str]) -> None:
+        self.feed, self.weeks, self.mix = feed, Weeks(feed), Mix(feed, mixed)
         seats, classes = len(feed.seats), feed.class_count
         self.spans = np.array(list(SPANS.values()))[:, None]
         self.effort, self.active = np.zeros((2, len(SPANS), seats))
@@ -64,11 +72,12 @@ class _Tally:
 
     def add(self, day: int, seats: np.ndarray, kinds: np.ndarray, amounts: np.ndarray) -> None:
         classes = self.feed.classes
-        _, alike = np.unique(classes[seats] * self.kinds + kinds, return_inverse=True)
+        _, alike = np.unique(classes[seats] * len(self.feed.kinds) + kinds, return_inverse=True)
         usual = np.bincount(alike, amounts) / np.bincount(alike)
         effort = np.bincount(seats, np.log1p(amounts / usual[alike]), len(classes))
         active = effort > 0
         visits = self.feed.by_class(active)
+        self._add_habits(day, seats, kinds, amounts, visits)
         self.week[np.arange(max(self.noted + 1, day - 6), day) % 7] = 0
         self.week[day % 7], self.noted = visits, day
         # A usual day is the mean of the weeks so far, weighted by their activity: quiet weeks hardly count.
@@ -89,6 +98,17 @@ class _Tally:
         fresh = active | (self.joined >= day)
         self.last_time[fresh] = self.clock[classes[fresh]]
 
+    def _add_habits(
+        self, day: int, seats: np.ndarray, kinds: np.ndarray, amounts: np.ndarray, visits: np.ndarray
+    ) -> None:
+        """Here an amount counts in full, as a share of what a usual visitor did that day."""
+        classes = self.feed.classes
+        amounts = (
+            amounts / (np.bincount(classes[seats], amounts, len(visits)) / visits.clip(1))[classes[seats]]
+        )
+        self.weeks.add(day, np.bincount(seats, amounts, len(classes)), (visits > 0) * (day - self.heard))
+        self.mix.add(seats, kinds, amounts)
+
     def on(self, day: int) -> dict[str, np.ndarray]:
         feed, classes, held = self.feed, self.feed.classes, self.feed.held(day)
         heard = self.heard[classes]
@@ -96,7 +116,7 @@ class _Tally:
         tracked &= feed.class_mean(self.last_day > ALWAYS, held) >= LEAST_SEEN
         away = self.clock[classes] - self.last_time
         active = self.active / self.elapsed[:, classes].clip(1)
-        found = {}
+        weeks, found = self.weeks.against_class(held), {}
         for span, effort, share in zip(SPANS, self.effort, active, strict=True):
             found[f"amount this {span}"] = np.log(effort / feed.class_mean(effort, held).clip(1e-9) + FLOOR)
             found[f"standing this {span}"] = feed.standing(effort, tracked)
@@ -104,6 +124,9 @@ class _Tally:
         found |= {
             "standing in active days": feed.standing(active[1], tracked),
             "trend": found["amount this week"] - found["amount this term"],
+            # A mean of logarithms, so that one busy week does not make up for an idle one.
+            "standing in steadiness": feed.standing(np.nanmean(weeks, axis=0), tracked),
+            "standing in the weakest week": feed.standing(np.nanmin(weeks[:3], axis=0), tracked),
             "days away": np.log1p(away),
             "standing in days away": feed.standing(away, tracked),
             "lowest standing": found["standing this month"],
@@ -111,7 +134,8 @@ class _Tally:
             "standing in the first visit": feed.standing(self.first_day, tracked),
             "standing in visits before the term": feed.standing(self.early_days, tracked),
         }
-        return {name: np.where(tracked, found[name], np.nan) for name in MEASURES} | {
+        found |= zip(measures_of(self.mix.kinds), self.mix.against_class(held), strict=True)
+        return {name: np.where(tracked, values, np.nan) for name, values in found.items()} | {
             "tracked": tracked,
             "class_size": feed.by_class(held)[classes],
             "last_active": self.last_day.copy(),
@@ -145,6 +169,10 @@ def word_activity(seats: pd.DataFrame) -> pd.Series:
             + np.where(course != "", " of the class", " of the others"),
         ),
         (seats["trend"] < SHARP_FALL, "much less active" + where + " than earlier in the term"),
+        (
+            seats["standing in the weakest week"] < LOW_STANDING / 2,
+            "far less active" + where + " than most in one of the last three weeks",
+        ),
     ]
     told = pd.concat([words[applies].set_axis(seats["student"][applies]) for applies, words in news])
     return told[~told.index.duplicated()]

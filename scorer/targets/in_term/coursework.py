@@ -12,6 +12,8 @@ from scorer.records.groups import Groups, standing_within
 
 # Work that fewer of the class have handed in is optional, on paper or postponed, so nobody has missed it.
 LEAST_HANDED_IN = 0.25
+# A class is at work on an assignment once this share has handed it in, due or not.
+LEAST_BEGUN = 0.05
 # Where this share of the work that was handed in has next to no mark, the marks are ticks or placeholders.
 MOST_ZEROS, NEXT_TO_NONE = 0.25, 5
 # How a student's classes are summed up.
@@ -23,6 +25,7 @@ HANDING_IN = {
     "handed in beyond the class": "mean",
     "share late": "mean",
     "standing in timeliness": "mean",
+    "standing in the latest hand-in": "mean",
 }
 # Marks count only against the class's, since an assignment may be marked on any scale, or as pass or fail.
 MARKS = {
@@ -111,6 +114,7 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
         "handed in beyond the class": among(class_handed_in > 0, handed_in - class_handed_in),
         "share late": late,
         "standing in timeliness": feed.standing(early, held),
+        "standing in the latest hand-in": feed.standing(_latest_hand_in(feed, work, day), held),
         "marks above the class": seats.mean(
             work.mark - Groups(task, task.max(initial=0) + 1).mean(work.mark)[task]
         ),
@@ -127,6 +131,22 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
         "class_mark": feed.class_mean(mark, ~np.isnan(mark)),
         "class_late": feed.class_mean(late, ~np.isnan(late)),
     }
+
+
+def _latest_hand_in(feed: Feed, work: Work, day: int) -> np.ndarray:
+    """When each seat handed in the last assignment that its class has begun on, or `day` if it has not."""
+    seat, task, due, submitted = (
+        feed.coursework[name].to_numpy()[work.rows] for name in ("seat", "task", "due", "submitted")
+    )
+    dated, classes = submitted < day, feed.classes
+    begun = np.bincount(task, dated)[task] >= LEAST_BEGUN * feed.by_class(feed.held(day))[classes[seat]]
+    rows = np.flatnonzero(begun & dated)
+    rows = rows[np.lexsort((task[rows], due[rows]))]
+    latest = Groups(classes[seat[rows]], feed.class_count).last(task[rows].astype(float))[classes]
+    when = np.where(np.isnan(latest), np.nan, day)
+    own = work.handed_in & (task == latest[seat])
+    when[seat[own]] = np.where(dated, submitted, np.nan)[own]
+    return when
 
 
 def word_handing_in(seats: pd.DataFrame) -> pd.Series:

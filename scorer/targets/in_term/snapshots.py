@@ -3,7 +3,7 @@
 A row rests only on the records from before its day, so a finished term's rows are built once and stored.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -20,7 +20,9 @@ from scorer.targets.in_term import activity, coursework
 NEVER_SEEN = "never seen"
 ACTIVITY = [*activity.MEASURES, NEVER_SEEN]
 COURSEWORK = list(coursework.MEASURES)
-WIDTH = len(ACTIVITY) + len(COURSEWORK)
+# A row has COURSEWORK, then ACTIVITY, and then a measure for each of the commonest kinds of activity.
+WIDTH, MOST_KINDS = len(COURSEWORK) + len(ACTIVITY), 10
+OF_COURSEWORK, OF_ACTIVITY = slice(len(COURSEWORK)), slice(len(COURSEWORK), None)
 # A student is seen on up to this many days of a term. A large term needs fewer to fill this many rows.
 MOST_SNAPSHOTS, TERM_ROWS = 6, 40_000
 # This share of past students is shown without activity, and another without coursework. The model thus
@@ -47,7 +49,7 @@ def _draws(records: Records, term: int, students: np.ndarray, purpose: int = 0) 
     return (pd.util.hash_array(records.draws[students] + salt) >> np.uint64(24)) / 2.0**40
 
 
-def seats_on(records: Records, days: Sequence[int]) -> Iterator[pd.DataFrame]:
+def seats_on(records: Records, days: Sequence[int], kinds: list[str]) -> Iterator[pd.DataFrame]:
     """For each of these rising days, the seats held in all terms in progress, with their measures."""
     terms = [
         [term for term in in_progress(records.terms, [day]) if term in records.feeds.terms] for day in days
@@ -56,7 +58,9 @@ def seats_on(records: Records, days: Sequence[int]) -> Iterator[pd.DataFrame]:
     for day, of_day in zip(days, terms, strict=True):
         for term in of_day:
             wanted[term].append(day)
-    tallies = {term: activity.measure_activity(records.feeds.read[term], its) for term, its in wanted.items()}
+    tallies = {
+        term: activity.measure_activity(records.feeds.read[term], its, kinds) for term, its in wanted.items()
+    }
     for day, of_day in zip(days, terms, strict=True):
         frames = []
         for term in of_day:
@@ -68,19 +72,25 @@ def seats_on(records: Records, days: Sequence[int]) -> Iterator[pd.DataFrame]:
         yield pd.concat(frames, ignore_index=True) if frames else pd.DataFrame({"student": []})
 
 
-def sum_up(seats: pd.DataFrame, students: np.ndarray) -> np.ndarray:
-    """One row of ACTIVITY and COURSEWORK for each of these students."""
+def names_of(kinds: list[str]) -> list[str]:
+    """The measures in a row that has these kinds."""
+    return [*COURSEWORK, *ACTIVITY, *activity.measures_of(kinds)]
+
+
+def sum_up(seats: pd.DataFrame, students: np.ndarray, kinds: list[str]) -> np.ndarray:
+    """One row for each of these students."""
     if seats.empty:
-        return np.full((len(students), WIDTH), np.nan, np.float32)
+        return np.full((len(students), WIDTH + len(kinds)), np.nan, np.float32)
     owners = seats["student"].to_numpy()
     distinct, places = np.unique(students, return_inverse=True)
     own = np.isin(owners, distinct)
     by_student = Groups(np.searchsorted(distinct, owners[own]), len(distinct))
     hows = activity.MEASURES | coursework.MEASURES | {"last_active": "max", "tracked": "max"}
+    hows |= dict.fromkeys(activity.measures_of(kinds), "mean")
     found = {name: getattr(by_student, how)(seats[name].to_numpy()[own]) for name, how in hows.items()}
     found[NEVER_SEEN] = np.where(found["tracked"] > 0, found["last_active"] == ALWAYS, np.nan)
-    rows = np.column_stack([found[name] for name in (*ACTIVITY, *COURSEWORK)]).astype(np.float32)
-    rows[np.isin(distinct, without_account(seats)), : len(ACTIVITY)] = np.nan
+    rows = np.column_stack([found[name] for name in names_of(kinds)]).astype(np.float32)
+    rows[np.isin(distinct, without_account(seats)), OF_ACTIVITY] = np.nan
     return rows[places]
 
 
@@ -92,38 +102,69 @@ def without_account(seats: pd.DataFrame) -> np.ndarray:
     return np.setdiff1d(students[handed_in > 0], students[last_active > ALWAYS])
 
 
-def past_rows(records: Records, term: int, students: np.ndarray, days: np.ndarray) -> np.ndarray:
+def past_rows(
+    records: Records, term: int, students: np.ndarray, days: np.ndarray, kinds: list[str]
+) -> np.ndarray:
     """The rows of a finished term's students on days that `picks` gave them."""
     feeds = records.feeds
     if term not in feeds.stamps:
-        return np.full((len(students), WIDTH), np.nan, np.float32)
-    everybody = feeds.enrolled[term]
+        return np.full((len(students), WIDTH + len(kinds)), np.nan, np.float32)
+    everybody, whole = feeds.enrolled[term], of_term(records, term)
     seen_on = picks(records, term, everybody, dated=True)
     places = np.searchsorted(everybody, students)
-    rows = of_term(records, term)[places, (seen_on[places] == days[:, None]).argmax(axis=1)]
+    rows = whole.rows[places, (seen_on[places] == days[:, None]).argmax(axis=1)]
+    # Nobody leans towards a kind that the term did not have.
+    own, none = dict(zip(whole.kinds, rows.T[WIDTH:], strict=True)), 0 * rows[:, WIDTH - 1]
+    rows = np.column_stack([rows[:, :WIDTH], *(own.get(kind, none) for kind in kinds)])
     draws = _draws(records, term, students, purpose=1)
-    rows[draws < BLANKED, : len(ACTIVITY)] = np.nan
-    rows[draws > 1 - BLANKED, len(ACTIVITY) :] = np.nan
+    rows[draws < BLANKED, OF_ACTIVITY] = np.nan
+    rows[draws > 1 - BLANKED, OF_COURSEWORK] = np.nan
     return rows
 
 
-def of_term(records: Records, term: int) -> np.ndarray:
-    """A finished term's rows, shaped (students, snapshots, measures)."""
+def of_term(records: Records, term: int) -> stored.Snapshots:
+    """A finished term's rows."""
     feeds = records.feeds
     if term not in feeds.stored and term not in feeds.built:
         students = feeds.enrolled[term]
         seen_on = picks(records, term, students, dated=True)
-        rows, days = np.empty((*seen_on.shape, WIDTH), np.float32), np.unique(seen_on).tolist()
-        for day, seats in zip(days, seats_on(records, days), strict=True):
+        days = np.unique(seen_on).tolist()
+        kinds = _kinds_before(records, term, snapshot_days(records.terms)[term, -1])
+        rows = np.empty((*seen_on.shape, WIDTH + len(kinds)), np.float32)
+        for day, seats in zip(days, seats_on(records, days, kinds), strict=True):
             who, which = np.nonzero(seen_on == day)
-            rows[who, which] = sum_up(seats, students[who])
-        feeds.built[term] = rows
+            rows[who, which] = sum_up(seats, students[who], kinds)
+        feeds.built[term] = stored.Snapshots(rows, kinds)
     return (feeds.stored | feeds.built)[term]
+
+
+def _kinds_before(records: Records, term: int, day: int) -> list[str]:
+    """A term's commonest kinds of activity before a day."""
+    if not (feed := records.feeds.read.get(term)):
+        return []
+    counts = np.bincount(feed.activity["kind"][feed.activity["day"] < day], minlength=len(feed.kinds))
+    return _commonest(Counter(dict(zip(feed.kinds, counts, strict=True))))
+
+
+def common_kinds(terms: Sequence[stored.Snapshots]) -> list[str]:
+    """The kinds of activity that tell most of these finished terms' students apart."""
+    counts: Counter[str] = Counter()
+    for term in terms:
+        told = np.count_nonzero(np.nan_to_num(term.rows[..., WIDTH:]), axis=(0, 1))
+        counts.update(dict(zip(term.kinds, told, strict=True)))
+    return _commonest(counts)
+
+
+def _commonest(counts: Counter[str]) -> list[str]:
+    """In order of name, so that the same kinds always make the same features."""
+    kinds = sorted(+counts, key=lambda kind: (-counts[kind], kind))[:MOST_KINDS]
+    # One kind alone is no mix.
+    return sorted(kinds) if len(kinds) > 1 else []
 
 
 def store_snapshots(connection: Connection, records: Records) -> None:
     """Stores those that were built from these records, so that later nights need not read their terms."""
-    for term, rows in records.feeds.built.items():
+    for term, built in records.feeds.built.items():
         stored.write_snapshots(
-            connection, records.terms.at[term, "term_code"], records.feeds.stamps[term], rows
+            connection, records.terms.at[term, "term_code"], records.feeds.stamps[term], built
         )

@@ -8,11 +8,15 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from scorer.targets import open_target
 from scorer.targets.by_term import DROPPED_EVERYTHING
 from scorer.targets.dated import ACTIVITY, MARKS
 from tests.taught import START, config, taught
+from training.folds import folds_of
 
 DAY = START + timedelta(45)
 PERSISTENCE = {"kind": "persistence", "horizon": 1}
@@ -34,7 +38,7 @@ def without(college, rows):
 
 
 def activity_of(frame):
-    return frame[[name for name in frame if any(word in name for word in ("this ", "away", "trend", "seen"))]]
+    return frame.filter(regex="this |away|trend|seen|steadiness|weakest|activity")
 
 
 @settings(max_examples=5, derandomize=True, deadline=None, database=None)
@@ -180,6 +184,72 @@ def test_a_student_who_hands_work_in_and_has_no_activity_has_no_account():
     frame, words = seen(replace(hidden, coursework=idle))
     assert frame.at[student, "[never seen]"] == 1
     assert " yet; " in words.at[student, ACTIVITY]
+
+
+def test_an_idle_week_tells_although_the_next_makes_up_for_it():
+    college = taught(100)
+    activity, before = college.activity, seen(college)[0]
+    student = before.query("`[courses held]` == 1 and `[day of the last add]` < 0")[
+        "[amount this term]"
+    ].idxmax()
+    ago = (pd.Timestamp(DAY) - activity["occurred_on"]).dt.days.where(activity["student_id"] == student)
+    crammed = replace(college, activity=activity.assign(amount=activity["amount"] * (1 + ago.between(1, 7))))
+    after, _ = seen(without(crammed, ago.between(15, 21)))
+    assert before.at[student, "[standing in the weakest week]"] > 0.8
+    assert after.at[student, "[standing in the weakest week]"] < 0.25
+    assert after.at[student, "[standing in steadiness]"] < before.at[student, "[standing in steadiness]"]
+
+
+def test_a_model_learns_which_kind_of_activity_matters():
+    college, rng = taught(150), np.random.default_rng(0)
+    telling = college.activity.query("kind == 'minutes'").assign(kind="attendance", amount=1.0)
+    # The clicks, which are shuffled among each class, would drown the attendance in a sum.
+    noise = college.activity.query("kind == 'clicks'")
+    others = college.courses.groupby(["term_code", "course"])["student_id"].transform(rng.permutation)
+    seat = ["student_id", "term_code", "course"]
+    noise = noise.merge(college.courses[seat].assign(other=others)).assign(
+        student_id=lambda rows: rows.pop("other")
+    )
+    activity = pd.concat([telling, *(noise.assign(kind=f"page {number}") for number in range(4))])
+    college = replace(college, activity=activity, coursework=college.coursework[:0])
+    dataset = opened(college).examples("in_term").dataset()
+    inputs = activity_of(dataset.frame)
+    summed = inputs.drop(columns=inputs.filter(like="share of activity").columns)
+    assert out_of_fold_auc(inputs, dataset) > out_of_fold_auc(summed, dataset) + 0.05
+
+
+def out_of_fold_auc(frame, dataset):
+    folds, at_risk = PredefinedSplit(folds_of(dataset.students, 3)), dataset.labels == 0
+    risks = cross_val_predict(
+        LogisticRegression(), frame.fillna(0), at_risk, cv=folds, method="decision_function"
+    )
+    return roc_auc_score(at_risk, risks)
+
+
+def test_a_kind_that_is_new_or_gone_this_term_moves_nobody():
+    college = taught()
+    activity = college.activity
+    renamed = activity["kind"].mask(activity["term_code"].eq("T4"), "new " + activity["kind"])
+    frame, _ = seen(replace(college, activity=activity.assign(kind=renamed)))
+    mix = frame.filter(like="share of activity")
+    assert list(mix) == ["[share of activity in clicks]", "[share of activity in minutes]"]
+    assert set(mix.dropna().to_numpy().ravel()) == {0}
+    assert seen(college)[0][list(mix)].std().max() > 0.1
+
+
+def test_handing_in_before_the_class_tells_before_the_work_is_due():
+    college, day = taught(100), START + timedelta(29)
+    frame, _ = seen(college, day)
+    standing = frame.query("`[courses held]` == 1 and `[courses dropped]` == 0")[
+        "[standing in the latest hand-in]"
+    ]
+    work = college.coursework.query("term_code == 'T4' and course == 'ART' and assignment == 'A30'")
+    sent = (
+        work.set_index("student_id")["submitted_on"].fillna(pd.Timestamp(day)).clip(upper=pd.Timestamp(day))
+    )
+    sent = sent[sent.index.isin(standing.index)]
+    assert sent.nunique() > 2
+    assert list(standing[sent.index].rank()) == list(sent.rank())
 
 
 def test_a_reason_names_the_course_and_the_days():
