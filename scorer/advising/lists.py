@@ -19,6 +19,8 @@ DUE = ("follow_up", "risen", "new", "not_reached")
 MOST_WORDS = 8
 # A search is made first among all students, whose names are in an index, unless it matches more than these.
 FEW_MATCHES = 10_000
+# In a long list, a wider search stops this many rows past the start of its page.
+MOST_COUNTED = 1_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class StudentList:
     keeps: str = "true"
     # What a page shows of it, beside the columns of `student_overview`.
     own_columns: tuple[str, ...] = ()
+    # Whether it can hold most of the college.
+    long: bool = False
 
 
 LISTS = {
@@ -48,9 +52,14 @@ LISTS = {
         own_columns=("due",),
     ),
     # By name: an order by risk would be a second list, with no capacity and no regard for snoozes.
-    "students": StudentList("All students", "students", "plain_name"),
+    "students": StudentList("All students", "students", "plain_name", long=True),
     "not-registered": StudentList(
-        "Not registered", "not_registered", "risk DESC", FILTERS[:3], own_columns=("next_term_code",)
+        "Not registered",
+        "not_registered",
+        "risk DESC",
+        FILTERS[:3],
+        own_columns=("next_term_code",),
+        long=True,
     ),
     "not-returned": StudentList(
         "Not come back",
@@ -66,7 +75,9 @@ LISTS = {
         own_columns=("left_because", "listed_since", "last_listed_on"),
     ),
     "unscored": StudentList("Not scored", "unscored", "plain_name", own_columns=("reason",)),
-    "without-adviser": StudentList("Without an adviser", "without_adviser", "risk DESC NULLS LAST"),
+    "without-adviser": StudentList(
+        "Without an adviser", "without_adviser", "risk DESC NULLS LAST", long=True
+    ),
 }
 
 
@@ -113,8 +124,7 @@ class Selection:
         if self.not_registered:
             tests.append(sql.SQL("not_registered"))
         if self.matches is None:
-            words = _words(self.search)
-            tests += [_has_word(word, alone=len(words) == 1) for word in words]
+            tests += _search_tests(self.search)
         else:
             tests.append(sql.SQL("student_id = ANY({}::text[])").format(list(self.matches)))
         return sql.SQL(" AND ").join(tests)
@@ -129,9 +139,10 @@ class Selection:
         return sql.SQL("{} {} NULLS LAST, rank").format(key, sql.SQL("DESC" if self.descending else "ASC"))
 
 
-def _words(search: str) -> list[str]:
-    """The longest first, as it rules out most names."""
-    return sorted(re.findall(r"[^\s,]+", search)[:MOST_WORDS], key=len, reverse=True)
+def _search_tests(search: str) -> list[sql.Composable]:
+    """The longest word comes first, as it rules out most names."""
+    words = sorted(re.findall(r"[^\s,]+", search)[:MOST_WORDS], key=len, reverse=True)
+    return [_has_word(word, alone=len(words) == 1) for word in words]
 
 
 def _has_word(word: str, alone: bool) -> sql.Composable:
@@ -154,7 +165,7 @@ def _has_word(word: str, alone: bool) -> sql.Composable:
 
 def with_matches(connection: Connection, selection: Selection) -> Selection:
     """The selection with its search already made, if few students match it."""
-    if not selection.search:
+    if not selection.search or selection.of == "students":
         return selection
     found = connection.execute(Selection("students", selection.search).select("student_id", FEW_MATCHES + 1))
     ids = tuple(student_id for (student_id,) in found)
@@ -169,18 +180,41 @@ class Page:
     # How many rows come before these, and how many there are in all.
     skipped: int
     total: int
+    # Whether more than `total` match, and were not counted.
+    uncounted: bool = False
 
 
-def read_page(connection: Connection, selection: Selection, limit: int | None, skip: int = 0) -> Page:
+def read_page(connection: Connection, selection: Selection, limit: int, skip: int = 0) -> Page:
     """Each row has the student's id and the list's `own_columns`. `add_details` looks up the rest."""
     columns = ", ".join(["student_id", *selection.list.own_columns])
+    wide = selection.list.long and selection.search and selection.matches is None
+    page = (_read_first_matches if wide else _read_counted)(connection, selection, columns, limit, skip)
+    # Past the end, as when the last student of a page has been dealt with, the first page is shown.
+    return read_page(connection, selection, limit) if skip and not page.rows else page
+
+
+def _read_counted(connection: Connection, selection: Selection, columns: str, limit: int, skip: int) -> Page:
     # A list in the order of an index is quicker to count by itself. The others are read through only once.
-    total = "NULL" if selection.of == "students" and selection.matches is None else "count(*) OVER ()"
+    total = "NULL" if selection.of == "students" and not selection.search else "count(*) OVER ()"
     found = rows(connection, selection.select(f"{columns}, {total} AS total", limit, skip))
-    if not found:
-        # Past the end, as when the last student of a page has been dealt with, the first page is shown.
-        return read_page(connection, selection, limit) if skip else Page([], 0, 0)
-    return Page(found, skip, found[0]["total"] or count(connection, selection))
+    return Page(found, skip, (found[0]["total"] or count(connection, selection)) if found else 0)
+
+
+def _read_first_matches(
+    connection: Connection, selection: Selection, columns: str, limit: int, skip: int
+) -> Page:
+    """Tries names from the top of the list, until enough have matched."""
+    if selection.of == "students":
+        search = selection.select(columns, MOST_COUNTED + 1, skip)
+    else:
+        search = query("caseloads.search_in_order").format(
+            listed=replace(selection, search="").select(columns),
+            tests=sql.SQL(" AND ").join(_search_tests(selection.search)),
+            skip=skip,
+            most=MOST_COUNTED + 1,
+        )
+    found = rows(connection, search)
+    return Page(found[:limit], skip, skip + min(len(found), MOST_COUNTED), len(found) > MOST_COUNTED)
 
 
 def add_details(connection: Connection, found: list[Row]) -> None:

@@ -1,5 +1,6 @@
 """The pages that list students: what is due, the at-risk list and the other lists, and advisers' progress."""
 
+from dataclasses import replace
 from io import BytesIO
 
 from flask import Blueprint, abort, g, redirect, render_template, request, send_file, url_for
@@ -10,8 +11,8 @@ from scorer.advising.lists import LISTS, Page, Selection
 from scorer.store.queries import query
 
 PAGE_ROWS = 50
-# A longer list is for downloading.
-MOST_PRINTED = 1_000
+# A longer list is printed in parts, of about ten sheets each.
+PRINTED_ROWS = 200
 # How many students who match a search, and are not on the list, are shown under it.
 MOST_OTHERS = 10
 LIST_ARGUMENTS = ("search", *lists.FILTERS, "uncontacted", "not_registered", "sort", "descending")
@@ -34,6 +35,12 @@ def chosen(name: str) -> Selection:
     return Selection(name, search, filters, *ticked, sort, "descending" in asked)
 
 
+def chosen_page(selection: Selection, size: int) -> Page:
+    """The page of this many rows that the request asks for."""
+    number = min(max(request.args.get("page", 1, int), 1), 10**6)
+    return lists.read_page(g.connection, selection, size, (number - 1) * size)
+
+
 @pages.get("/")
 def home() -> ResponseReturnValue:
     """An adviser starts with what is due, a registrar with the whole list, and others with the summary."""
@@ -47,8 +54,7 @@ def home() -> ResponseReturnValue:
 def show(name: str) -> ResponseReturnValue:
     """One page of a list."""
     selection = lists.with_matches(g.connection, chosen(name))
-    number = min(max(request.args.get("page", 1, int), 1), 10**6)
-    page = lists.read_page(g.connection, selection, PAGE_ROWS, (number - 1) * PAGE_ROWS)
+    page = chosen_page(selection, PAGE_ROWS)
     if name in ("due", "list") and g.run and g.may["writing"]:
         outreach.note_visit(g.connection, g.run["run_id"])
     others = None
@@ -56,7 +62,7 @@ def show(name: str) -> ResponseReturnValue:
         matching = Selection("students", selection.search, matches=selection.matches)
         everyone = lists.read_page(g.connection, matching, MOST_OTHERS + page.total)
         shown = {row["student_id"] for row in page.rows}
-        others = Page([row for row in everyone.rows if row["student_id"] not in shown], 0, everyone.total)
+        others = replace(everyone, rows=[row for row in everyone.rows if row["student_id"] not in shown])
     lists.add_details(g.connection, page.rows + (others.rows if others else []))
     return render_template(
         "list.html",
@@ -78,11 +84,11 @@ def due_counts() -> dict[str, int]:
 @pages.get("/print")
 @pages.get(f"/print/{ANY_LIST}")
 def printable(name: str = "list") -> ResponseReturnValue:
-    """The chosen rows on one page, laid out for paper."""
-    selection = chosen(name)
-    page = lists.read_page(g.connection, selection, MOST_PRINTED)
+    """The chosen rows, laid out for paper."""
+    selection = lists.with_matches(g.connection, chosen(name))
+    page = chosen_page(selection, PRINTED_ROWS)
     lists.add_details(g.connection, page.rows)
-    return render_template("print.html", selection=selection, page=page)
+    return render_template("print.html", selection=selection, page=page, page_rows=PRINTED_ROWS)
 
 
 @pages.get(f"/{ANY_LIST}.<any(csv, xlsx, json):kind>")

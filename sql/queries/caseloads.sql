@@ -19,6 +19,11 @@ translate(
 -- Whether a text holds a part that is not empty. LIKE is quicker than strpos.
 {text} LIKE '%' || regexp_replace(nullif({part}, ''), '[\\%_]', '\\\&', 'g') || '%';
 
+-- name: search_in_order
+SELECT * FROM ({listed}) AS listed
+WHERE EXISTS (SELECT FROM student_risk.students WHERE student_id = listed.student_id AND {tests} OFFSET 0)
+OFFSET {skip} LIMIT {most};
+
 -- name: published_run
 SELECT
     runs.*,

@@ -47,7 +47,7 @@ CREATE OR REPLACE VIEW student_risk.not_registered WITH (security_barrier) AS
 SELECT
     student_id,
     risk,
-    (SELECT adviser FROM scorer.advisers WHERE student_id = unregistered.student_id),
+    adviser,
     (SELECT name FROM scorer.students WHERE student_id = unregistered.student_id),
     programme,
     band,
@@ -55,7 +55,7 @@ SELECT
     run_id,
     (SELECT simulated FROM scorer.publication),
     (SELECT plain_name FROM scorer.students WHERE student_id = unregistered.student_id)
-FROM scorer.unregistered;
+FROM scorer.unregistered LEFT JOIN scorer.advisers USING (student_id);
 
 CALL scorer.keep_to_caseload('not_registered');
 CALL scorer.describe(

@@ -27,9 +27,9 @@ PAGES = [
     "/list?page=150",
     "/list?programme=Programme+1&band=Contact+first&uncontacted=1",
     "/students?page=1500",
-    *(f"/{name}?search={words}" for name in ("list", "due", "students") for words in ("o'brien,+soren", "a")),
+    *(f"/{name}?search={words}" for name in LISTS for words in ("o'brien,+soren", "soren", "a")),
+    "/not-registered?adviser=adviser+7",
     f"/list?search={student(1)}",
-    "/left?search=lukasz",
     f"/student?id={student(1)}",
     "/advisers",
     "/summary",
@@ -37,7 +37,9 @@ PAGES = [
     "/forecast",
     "/impact",
     "/password",
-    "/print",
+    *(f"/print/{name}" for name in LISTS),
+    "/print/list?sort=name&page=20",
+    "/print/list?search=a",
 ]
 QUERIES = [
     "SELECT * FROM student_risk.at_risk_list ORDER BY rank LIMIT 50",

@@ -5,6 +5,7 @@ import re
 from datetime import date
 
 import openpyxl
+import pytest
 
 from scorer.web import lists, students
 from tests.invented import invent_term
@@ -63,6 +64,25 @@ def test_search_filter_sort_and_pages(office, monkeypatch):
     assert 'rel="next" href="/?status=new&amp;page=2"' in visitor.get("/?status=new").text
     assert visitor.students("/?status=new&page=3") == [18, 20]
     assert len(visitor.students("/print?status=new")) == 10
+    monkeypatch.setattr(lists, "PRINTED_ROWS", 8)
+    first = visitor.get("/print/list?status=new").text
+    assert "part 1 of 2" in first and 'rel="next" href="/print/list?status=new&amp;page=2"' in first
+    assert visitor.students("/print/list?status=new&page=2") == [18, 20]
+
+
+@pytest.mark.parametrize("name", ["students", "without-adviser"])
+def test_a_wide_search_of_a_long_list_finds_the_same_students_and_stops_counting(office, monkeypatch, name):
+    office.query("DELETE FROM scorer.advisers")
+    visitor, address = office.browser("registrar"), f"/{name}?search=000001"
+    expected = visitor.students(address)
+    assert len(expected) == 11
+    monkeypatch.setattr(lists, "PAGE_ROWS", 4)
+    monkeypatch.setattr("scorer.advising.lists.FEW_MATCHES", 3)
+    monkeypatch.setattr("scorer.advising.lists.MOST_COUNTED", 6)
+    pages = [visitor.students(f"{address}&page={number}")[:4] for number in (1, 2, 3)]
+    assert [number for page in pages for number in page] == expected
+    assert "Over 6 students" in visitor.get(address).text
+    assert "9 to 11 of 11" in visitor.get(f"{address}&page=3").text
 
 
 def test_users_text_stays_text(office):
