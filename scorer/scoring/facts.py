@@ -141,22 +141,22 @@ class _Gathered:
             if rule.operands[0] == source and self._may_quote(name, back)
         }
         latest = self._quote(source, back)
-        quotes = [latest]
+        quotes, summed_up, called = [latest], source, label
         for name, other in derived.items():
             fact = self._fact(name, back)
             if other in quoted:
                 # "Passed 3 of 3" is good news, however few 3 is.
                 quotes[0] = Quote(fact, latest.templates, compared=False)
+                summed_up, called = name, name.replace("_", " ")
             else:
                 quotes.append(Quote(fact, ((LAST_TERM * back + f"{name.replace('_', ' ')}: ", fact),)))
         if per_term and column.kind == "number":
             for fact, words in (
-                (mean_name(source), "in an average term"),
-                (minimum_name(source), "at its lowest"),
+                (mean_name(summed_up), "in an average term"),
+                (minimum_name(summed_up), "at its lowest"),
             ):
                 self.facts[fact] = self.frame[fact]
-                if quotes[0] is latest:
-                    quotes.append(Quote(fact, ((f"{label} {words}: ", fact),)))
+                quotes.append(Quote(fact, ((f"{called} {words}: ", fact),)))
         elif per_term and column.kind == "category" and not back:
             quotes.append(self._quote(source, 1))
         related = tuple(name for name in (*quoted, *derived.values()) if name in config.columns)

@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from flask import Flask, abort, g, render_template, request, session
 from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import HTTPException, SecurityError
+from werkzeug.exceptions import HTTPException, NotFound, SecurityError
 from werkzeug.wrappers import Response
 
 from scorer.advising import queries
@@ -134,7 +134,9 @@ def show_error(error: Exception) -> ResponseReturnValue:
     if not is_reading():
         # The view may have said "Saved" before its transaction failed to commit.
         session.pop("_flashes", None)
-    if isinstance(error, HTTPException):
+    if error is request.routing_exception and isinstance(error, NotFound):
+        status, message = 404, "There is no page at this address."
+    elif isinstance(error, HTTPException):
         status, message = error.code or 500, error.description
     elif isinstance(error, Refused):
         status, message = error.status, str(error)

@@ -102,7 +102,7 @@ WITH open AS (
         EXISTS (SELECT FROM open WHERE doubts_the_list) AS in_doubt,
         (SELECT count(*)::integer FROM open) AS open_findings,
         (
-            SELECT min(as_of) FROM scorer.runs
+            SELECT min(started_at AT TIME ZONE time_zone)::date FROM scorer.runs
             WHERE status = 'succeeded' AND record_digests = run.record_digests AND run_id > (
                 SELECT coalesce(max(run_id), 0) FROM scorer.runs
                 WHERE status = 'succeeded' AND record_digests IS DISTINCT FROM run.record_digests
@@ -152,7 +152,7 @@ CALL scorer.describe('student_risk.list_status', 'Whether the list can be used. 
     "warning": "What to tell whoever uses the list. NULL when it is neither old nor in doubt.",
     "cause": "For the operator: the gravest thing that is open, and what to do.",
     "open_findings": "How many findings are open. A failed run counts.",
-    "records_changed_on": "The date of the first run that read the records as they are now.",
+    "records_changed_on": "The day on which a run first read the records as they are now.",
     "replay": "True when as_of was a past date.",
     "published_at": "When the list was published.",
     "stale_at": "When the list becomes old: one turn of the schedule after its run began, and the grace period."

@@ -11,6 +11,8 @@ from scorer.records.snapshot import Records
 
 # A course's pass rate starts from this many students with the rate of all courses.
 PRIOR_STUDENTS = 20
+# A pass rate is a reason only if it is this many points below the usual one.
+CLEARLY_HARDER = 5
 
 
 @dataclass(frozen=True)
@@ -143,13 +145,13 @@ class Timetables:
         return "has dropped " + names.astype("str") + " this term"
 
     def word_pass_rates(self) -> pd.Series:
-        """By position, the hardest of a student's courses, where it is harder than most."""
+        """By position, the hardest of a student's courses, where it is clearly harder than most."""
         rows = self._hardest
         rate, usual = ((100 * rows[name]).round().astype(int) for name in ("rate", "usual"))
         told = (
             "takes " + rows["course"].astype("str") + ", which about " + rate.astype("str") + "% have passed"
         )
-        return (told + "; typical is " + usual.astype("str") + "%")[rate < usual]
+        return (told + "; typical is " + usual.astype("str") + "%")[rate <= usual - CLEARLY_HARDER]
 
     def word_earlier(self) -> pd.Series:
         """By position, how many earlier courses a student did not pass, where that is any."""

@@ -130,3 +130,9 @@ def test_before_results_are_out_a_reason_says_which_terms_it_means(college):
         "in their previous term, grade average of N; typical is N",
         "grade average in an average term: N; typical is N",
     }
+
+
+def test_a_ratio_that_was_worse_in_earlier_terms_is_quoted_over_them(college):
+    told = college["words"].str.extract(r"pass rate in an average term: ([\d.]+); typical is ([\d.]+)")
+    value, typical = told.dropna().astype(float).to_numpy().T
+    assert len(value) and (value < typical).all()

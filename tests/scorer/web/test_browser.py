@@ -183,6 +183,18 @@ def test_sixty_students_print_on_three_pages_with_the_filters_named(page):
     assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) <= 3
 
 
+def test_long_names_and_reasons_leave_a_registrars_sheets_compact(open_desk):
+    page = open_desk("registrar")
+    page.goto("/print")
+    page.evaluate("""() => {
+        const reasons = "<li>has not handed in 4 of 4 assignments due so far in DES105</li>".repeat(3);
+        for (const cell of document.querySelectorAll("td.reasons")) cell.innerHTML = `<ul>${reasons}</ul>`;
+        for (const link of document.querySelectorAll("a.name")) link.textContent = "Maria F. de la Cruz";
+    }""")
+    expect(page.locator("a.name")).to_have_count(120)
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) <= 8
+
+
 def test_a_phones_first_screen_shows_a_student(open_desk):
     page = open_desk("odd", viewport=PHONE)
     for path in ("/", "/list", "/students"):
