@@ -80,9 +80,15 @@ ALTER TABLE scorer.students ADD plain_name text COLLATE "C" GENERATED ALWAYS AS 
         CASE WHEN octet_length(name) = length(name) THEN lower(name COLLATE "C") ELSE
             replace(replace(replace(replace(translate(
                 lower(regexp_replace(
-                    normalize(name, NFKD), '[\u0300-\u036f\u02bb\u02bc\u2018\u2019]', '', 'g'
+                    normalize(replace(name, U&'\00B4', ''), NFKD),
+                    '[\u0300-\u036f\u02b9-\u02bf\u2018\u2019\u200b-\u200f'
+                        || '\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670]',
+                    '', 'g'
                 ) COLLATE "default") COLLATE "C",
-                U&'øłđðħ\0131ς\2010\2013', U&'olddhi\03C3--'
+                U&'øłđðħəØŁĐÐĦƏẞÆŒÞ\0131\03C2\2010\2013\05BE\06CC\0649\06A9\0629'
+                    || 'АБВГДЕЖЗИКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯЄІЈЉЊЂЋЏҐΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ',
+                U&'olddheolddheßæœþi\03C3---\064A\064A\0643\0647'
+                    || 'абвгдежзиклмнопрстуфхцчшщъыьэюяєіјљњђћџґαβγδεζηθικλμνξοπρστυφχψω'
             ), 'ß', 'ss'), 'æ', 'ae'), 'œ', 'oe'), 'þ', 'th')
         END,
         '-,.''`', ' '

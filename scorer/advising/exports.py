@@ -11,7 +11,7 @@ from typing import Any
 
 from psycopg.rows import dict_row
 
-from scorer.advising.lists import Selection, facts_of
+from scorer.advising.lists import Selection, facts_of, rows_of
 from scorer.errors import ScorerError
 from scorer.store.connection import Connection
 
@@ -82,7 +82,11 @@ def export_list(
     cursor = connection.cursor(row_factory=dict_row).execute(selection.select("*", limit))
     found = cursor.fetchall()
     columns = [column.name for column in cursor.description or () if column.name != "plain_name"]
-    facts = facts_of(connection, [row["student_id"] for row in found])
+    ids = [row["student_id"] for row in found]
+    if added := selection.list.added_columns:
+        overviews = rows_of(connection, "student_overview", ids, ", ".join(["student_id", *added]))
+        found, columns = [row | overviews[row["student_id"]][0] for row in found], [*columns, *added]
+    facts = facts_of(connection, ids)
     table = [[*map(row.get, columns), *(fact["value"] for fact in facts[row["student_id"]])] for row in found]
     for fact in next(iter(facts.values()), []):
         header = fact["label"] if fact["kind"] == "fact" else fact["kind"]

@@ -140,7 +140,7 @@ def set_role(connection: Connection, prefix: str, login: str, role: str | None) 
     if rights > RIGHTS[role]:
         raise ScorerError(
             f"{login} would still see more than they should, so "
-            "nothing was changed. The login is an owner or superuser, or a DBA has granted it rights, "
+            "the role was not changed. The login is an owner or superuser, or a DBA has granted it rights, "
             "directly or through another role. Ask the DBA to revoke those."
         )
     if rights < RIGHTS[role]:
@@ -200,7 +200,10 @@ def create_login(connection: Connection, login: str, with_password: bool = True)
         return None
     if login != login.strip():
         raise ScorerError(f"{login!r} has a space at one end. Give the login without it.")
-    connection.execute(sql.SQL("CREATE ROLE {} LOGIN").format(sql.Identifier(login)))
+    try:
+        connection.execute(sql.SQL("CREATE ROLE {} LOGIN").format(sql.Identifier(login)))
+    except psycopg.errors.ReservedName:
+        raise ScorerError(f"{login!r} cannot be a login: Postgres reserves the name.") from None
     return issue_password(connection, login) if with_password else None
 
 

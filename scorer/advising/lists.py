@@ -17,6 +17,8 @@ SORTS = ("rank", "name", "student_id", "programme", "adviser", "risk", "risk_cha
 DUE = ("follow_up", "risen", "new", "not_reached")
 # Each word of a search is tried against every name.
 MOST_WORDS = 8
+# In bytes. A shorter word would be found by chance where two names meet.
+RUNS_OVER_SPACES = 6
 # A search is made first among all students, whose names are in an index, unless it matches more than these.
 FEW_MATCHES = 10_000
 # In a long list, a wider search stops this many rows past the start of its page.
@@ -37,6 +39,8 @@ class StudentList:
     keeps: str = "true"
     # What a page shows of it, beside the columns of `student_overview`.
     own_columns: tuple[str, ...] = ()
+    # The columns of `student_overview` that a page shows and the view lacks, for downloads.
+    added_columns: tuple[str, ...] = ()
     # Whether it can hold most of the college.
     long: bool = False
 
@@ -50,15 +54,23 @@ LISTS = {
         ("adviser", "due"),
         "due IS NOT NULL",
         own_columns=("due",),
+        added_columns=("programme", "risk", "band", "recent_change", "top_reasons", "last_contact"),
     ),
     # By name: an order by risk would be a second list, with no capacity and no regard for snoozes.
-    "students": StudentList("All students", "students", "plain_name", long=True),
+    "students": StudentList(
+        "All students",
+        "students",
+        "plain_name",
+        added_columns=("state", "programme", "risk", "band"),
+        long=True,
+    ),
     "not-registered": StudentList(
         "Not registered",
         "not_registered",
         "risk DESC",
         FILTERS[:3],
         own_columns=("next_term_code",),
+        added_columns=("state", "last_contact"),
         long=True,
     ),
     "not-returned": StudentList(
@@ -67,6 +79,7 @@ LISTS = {
         "last_risk DESC NULLS LAST",
         ("adviser",),
         own_columns=("last_term_code", "last_risk"),
+        added_columns=("last_contact",),
     ),
     "left": StudentList(
         "Left the list",
@@ -76,7 +89,7 @@ LISTS = {
     ),
     "unscored": StudentList("Not scored", "unscored", "plain_name", own_columns=("reason",)),
     "without-adviser": StudentList(
-        "Without an adviser", "without_adviser", "risk DESC NULLS LAST", long=True
+        "Without an adviser", "without_adviser", "risk DESC NULLS LAST", added_columns=("state",), long=True
     ),
 }
 
@@ -147,12 +160,9 @@ def _search_tests(search: str) -> list[sql.Composable]:
 
 def _has_word(word: str, alone: bool) -> sql.Composable:
     """Each part of the word is in the name, so that O'Brien also finds O Brien. Or the word is in the id."""
-    parts = re.findall(r"[^-.'`\u2018\u2019]+", word)[:MOST_WORDS] or [word]
+    parts = re.findall(r"[^-.'`\u00b4\u2018\u2019]+", word)[:MOST_WORDS] or [word]
     parts.sort(key=len, reverse=True)
-    plain = (query("caseloads.plain").format(sql.Literal(part) + sql.SQL("::text")) for part in parts)
-    in_name = sql.SQL(" AND ").join(
-        query("caseloads.holds").format(text=sql.Identifier("plain_name"), part=part) for part in plain
-    )
+    in_name = sql.SQL(" AND ").join(map(_in_name, parts))
     # Beside other words, one with no digit is part of a name.
     if not (alone or any(map(str.isdigit, word))):
         return in_name
@@ -161,6 +171,15 @@ def _has_word(word: str, alone: bool) -> sql.Composable:
         part=sql.SQL('lower({} COLLATE "C")').format(word),
     )
     return sql.SQL("({} OR {})").format(in_name, in_id)
+
+
+def _in_name(part: str) -> sql.Composable:
+    """A long part may run over a space, as delacruz does. Chinese and Japanese names are long sooner."""
+    long = len(part.encode()) >= RUNS_OVER_SPACES
+    return query("caseloads.holds_across_spaces" if long else "caseloads.holds").format(
+        text=sql.Identifier("plain_name"),
+        part=query("caseloads.plain").format(sql.Literal(part) + sql.SQL("::text")),
+    )
 
 
 def with_matches(connection: Connection, selection: Selection) -> Selection:
@@ -225,9 +244,11 @@ def add_details(connection: Connection, found: list[Row]) -> None:
             row |= overviews[row["student_id"]][0] | row | {"facts": facts[row["student_id"]]}
 
 
-def rows_of(connection: Connection, view: str, ids: list[str]) -> dict[str, list[Row]]:
+def rows_of(connection: Connection, view: str, ids: list[str], columns: str = "*") -> dict[str, list[Row]]:
     """Each of these students' rows in a view."""
-    select = sql.SQL("SELECT * FROM student_risk.{} WHERE student_id = ANY(%s)").format(sql.Identifier(view))
+    select = sql.SQL("SELECT {} FROM student_risk.{} WHERE student_id = ANY(%s)").format(
+        sql.SQL(columns), sql.Identifier(view)
+    )
     by_id: dict[str, list[Row]] = {student_id: [] for student_id in ids}
     for row in rows(connection, select, ids):
         by_id[row["student_id"]].append(row)

@@ -17,7 +17,7 @@ YEAR = timedelta(days=365)
 
 
 class Overtaken(ScorerError):
-    """Somebody else has decided about the student since the page was read."""
+    """Somebody has decided about the student since the page was read."""
 
 
 def today(connection: Connection) -> date:
@@ -34,8 +34,13 @@ def log_contact(
     outcome: str = "reached",
     follow_up_on: date | None = None,
     entry_key: str | None = None,
+    seen: int | None = None,
 ) -> None:
-    """Adds a contact to the log. One that is sent again with the same `entry_key` is stored once."""
+    """Adds a contact to the log. One that is sent again with the same `entry_key` is stored once.
+
+    `seen` is the id of the latest contact that the sender knew of, or 0 for none. This raises `Overtaken`
+    rather than cancel a follow-up that was set since.
+    """
     now = today(connection)
     if channel not in CHANNELS:
         raise ScorerError("Choose how you got in touch.")
@@ -48,7 +53,18 @@ def log_contact(
     _check_length(note, "note")
     row = [student_id, contacted_on, channel, note, outcome, follow_up_on, entry_key]
     with suppress(psycopg.errors.UniqueViolation), connection.transaction():
+        connection.execute(query("caseloads.take_turn"), [student_id])
+        before = _follow_up(connection, student_id, seen)
         connection.execute(query("caseloads.log_contact"), row)
+        if follow_up_on and before.get("departure"):
+            raise ScorerError("This student has left, so a follow-up would never come due. Clear its day.")
+        planned = before.get("follow_up_on")
+        if before.get("set_by") and _follow_up(connection, student_id, seen)["follow_up_on"] != planned:
+            raise Overtaken(
+                f"Nothing was saved, because {_who(connection, before['set_by'])} set a follow-up for "
+                f"{wording.day(planned)} since you opened the page, and yours would replace it. Read it "
+                "below, and send yours again with the day that should stand."
+            )
 
 
 def strike_out(connection: Connection, student_id: str, contact_id: int, reason: str) -> None:
@@ -88,8 +104,9 @@ def override(
             return
         if earlier and seen is not None and earlier[0]["override_id"] != seen:
             raise Overtaken(
-                f"Nothing was changed, because {earlier[0]['author']} has made a decision about this student "
-                "since you opened the page. Read it below, and send yours again if it still applies."
+                f"Nothing was changed, because {_who(connection, earlier[0]['author'])} made a decision "
+                "about this student since you opened the page. Read it below, and send yours again if it "
+                "still applies."
             )
         connection.execute(query("caseloads.override"), [student_id, kind, reason, expires_on, entry_key])
 
@@ -98,6 +115,16 @@ def note_visit(connection: Connection, run_id: int) -> None:
     """Records that the reader has looked at this run's list."""
     with suppress(psycopg.errors.ReadOnlySqlTransaction), connection.transaction():
         connection.execute(query("caseloads.note_visit"), {"run": run_id})
+
+
+def _follow_up(connection: Connection, student_id: str, seen: int | None) -> queries.Row:
+    """Empty for a student whom the login may not see, and about whom it cannot write."""
+    return queries.first(connection, query("caseloads.follow_up"), seen, student_id) or {}
+
+
+def _who(connection: Connection, author: str) -> str:
+    [(is_reader,)] = connection.execute("SELECT %s IN (current_user, session_user)", [author])
+    return "you, in another tab," if is_reader else author
 
 
 def _check_reason(reason: str) -> None:

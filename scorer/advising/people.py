@@ -62,7 +62,24 @@ def add_person(
             password = grants.issue_password(connection, login) if with_password else None
         if email is not None:
             set_email(connection, login, email)
+        for name in filter(None, (login, find_person(connection, login).email)):
+            _check_unclaimed(connection, login, name)
     return password
+
+
+def add_waiting_advisers(
+    connection: Connection, prefix: str, with_password: bool
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Lets in each loaded adviser who never had a role. Returns new passwords, and why any is left out."""
+    passwords: dict[str, str] = {}
+    refusals = {}
+    for login in [person.login for person in everybody(connection) if person.state == "not added"]:
+        try:
+            with connection.transaction():
+                passwords |= grants.add_members(connection, prefix, {"adviser": [login]}, with_password)
+        except ScorerError as error:
+            refusals[login] = str(error)
+    return passwords, refusals
 
 
 def change_person(connection: Connection, login: str, role: str | None, email: str | None) -> None:
@@ -80,18 +97,34 @@ def set_email(connection: Connection, login: str, email: str) -> None:
     email = email.strip()
     if email and not MAIL_ADDRESS.fullmatch(email):
         raise ScorerError(f"{email!r} is not a mail address. Write one such as maria@example.edu.")
-    # Single sign-on must find one person for an address.
-    for other in everybody(connection) if email else ():
-        if other.role and other.login != login and email.lower() == (other.address or "").lower():
-            raise ScorerError(f"{email} is already the address of {other.login}.")
+    if email:
+        _check_unclaimed(connection, login, email)
     connection.execute(query("people.set_email"), {"login": login, "email": email or None})
 
 
-def fill_in_emails(connection: Connection, domain: str) -> None:
-    """Gives LOGIN@domain to everybody who has a role and no address."""
+def _check_unclaimed(connection: Connection, login: str, address: str) -> None:
+    """Single sign-on must find one person for an address."""
+    for other in everybody(connection) if MAIL_ADDRESS.fullmatch(address) else ():
+        if (
+            other.role
+            and other.login != login
+            and address.lower() in (other.login.lower(), (other.email or "").lower())
+        ):
+            raise ScorerError(f"{address} is already the address of {other.login}.")
+
+
+def fill_in_emails(connection: Connection, domain: str) -> dict[str, str]:
+    """Gives LOGIN@domain to everybody who has a role and no address. Returns why any got none."""
+    domain, refusals = domain.removeprefix("@"), {}
+    if not MAIL_ADDRESS.fullmatch(f"login@{domain}"):
+        raise ScorerError(f"{domain!r} is not a mail domain. Write one such as example.edu.")
     for person in everybody(connection):
         if person.role and not person.address:
-            set_email(connection, person.login, f"{person.login}@{domain.removeprefix('@')}")
+            try:
+                set_email(connection, person.login, f"{person.login}@{domain}")
+            except ScorerError as error:
+                refusals[person.login] = str(error)
+    return refusals
 
 
 def reset_password(connection: Connection, login: str) -> str:

@@ -95,14 +95,14 @@ def set_grants(
         named = {login for logins in members.values() for login in logins}
         with grants.changing_roles(connection, prefix):
             before = {person.login: person for person in people.everybody(connection)}
-            if all_advisers:
-                waiting = {login for login, person in before.items() if person.state == "not added"}
-                members["adviser"] += sorted(waiting - named)
             passwords = grants.add_members(connection, prefix, members, not no_password)
+            left_out: dict[str, str] = {}
+            if all_advisers:
+                issued, left_out = people.add_waiting_advisers(connection, prefix, not no_password)
+                passwords |= issued
             if web and (password := grants.add_web_login(connection, prefix, web)):
                 passwords[web] = password
-            if domain:
-                people.fill_in_emails(connection, domain)
+            without_address = people.fill_in_emails(connection, domain) if domain else {}
         after = people.everybody(connection)
     say(f"The roles {', '.join(grants.role_names(prefix).values())} are set up.")
     if passwords:
@@ -111,7 +111,12 @@ def set_grants(
     elif not (named or all_advisers or web or domain):
         say("Add people with --registrar LOGIN, --adviser LOGIN and --bi LOGIN.")
     report_changes(before, [person for person in after if person.login not in passwords])
-    report_left_out([person for person in after if person.students or person.login in named])
+    for outcome, refusals in (("was not let in", left_out), ("has no mail address", without_address)):
+        for login, why in refusals.items():
+            say(f"{login} {outcome}. {why}")
+    report_left_out(
+        [each for each in after if (each.students or each.login in named) and each.login not in left_out]
+    )
 
 
 def report_changes(before: dict[str, people.Person], after: list[people.Person]) -> None:

@@ -87,12 +87,10 @@ def for_staff(view: Callable[..., Any]) -> Callable[..., Any]:
         if not (person := sign_ins.signed_in()):
             return account.ask_to_sign_in()
         sign_ins.keep(person)
-        account.check_form()
-        g.login, g.unsent = person.login, account.take_unsent_form()
+        account.check_form(person)
+        g.login, g.unsent = person.identity.login, account.take_unsent_form()
         try:
-            with acting_as(
-                sign_ins.database_url(), person.login, person.password, is_reading()
-            ) as connection:
+            with acting_as(sign_ins.database_url(), person.identity, is_reading()) as connection:
                 g.connection = connection
                 describe_reader()
                 return view(**arguments)
@@ -130,14 +128,14 @@ def show_error(error: Exception) -> ResponseReturnValue:
     if isinstance(error, SecurityError):
         return "This server does not answer to that name. Behind a proxy, give --public-url.\n", 400
     if person := sign_ins.signed_in():
-        g.login = person.login
+        g.login = person.identity.login
     if not is_reading():
         # The view may have said "Saved" before its transaction failed to commit.
         session.pop("_flashes", None)
     if error is request.routing_exception and isinstance(error, NotFound):
         status, message = 404, "There is no page at this address."
     elif isinstance(error, HTTPException):
-        status, message = error.code or 500, error.description
+        status, message = error.code or 500, str(error.description)
     elif isinstance(error, Refused):
         status, message = error.status, str(error)
     elif isinstance(error, psycopg.errors.InsufficientPrivilege):

@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 import psycopg
 from limits import RateLimitItemPerMinute
@@ -39,6 +40,17 @@ class Refused(ScorerError):
     def __init__(self, message: str, status: int = 401) -> None:
         super().__init__(message)
         self.status = status
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A login, and the proof that each request checks again, so that any change holds at once."""
+
+    login: str
+    # None after single sign-on.
+    password: str | None = field(default=None, repr=False)
+    # The name that the identity provider vouched for.
+    verified_name: str = ""
 
 
 def wrong_login() -> Refused:
@@ -115,17 +127,20 @@ def connect_as_web_login(url: str) -> Connection:
 
 
 @contextmanager
-def acting_as(url: str, login: str, password: str | None, reading: bool = True) -> Iterator[Connection]:
+def acting_as(url: str, person: Identity, reading: bool = True) -> Iterator[Connection]:
     """One transaction with a person's rights. With no password, the web login takes the person's role.
 
     Raises `Refused` if the person has been shut out. When `reading`, every query sees the same run.
     """
+    login, password = person.login, person.password
     new = connect_as_web_login(url) if password is None else connect_as(url, login, password)
     with (
         kept_in_place_of(new) as connection,
         queries.snapshot(connection) if reading else connection.transaction(),
     ):
         if password is None:
+            if find_login(connection, person.verified_name) != login:
+                raise no_role()
             take_role(connection, login)
         [(current, enabled, has_role)] = connection.execute(query("people.caller")).fetchall()
         if current != login:
@@ -143,6 +158,18 @@ def acting_as(url: str, login: str, password: str | None, reading: bool = True) 
 
 def no_role() -> Refused:
     return Refused("You have not been given a role here. Whoever runs this service can add you.", 403)
+
+
+def find_login(connection: Connection, name: str) -> str:
+    """The one person whose login or address this is. Letter case counts only where it tells two apart."""
+    # Postgres lowers some other alphabets' letters to Latin ones, so it only narrows the search.
+    found = connection.execute(query("people.named"), {"name": name}).fetchall()
+    alike = [row for row in found if name.encode().lower() in {each.encode().lower() for each in row if each}]
+    matches = [row for row in alike if name in row] or alike
+    if len(matches) != 1:
+        log.warning("Single sign-on refused %r, which matches %d people.", name, len(matches))
+        raise Refused(f"{name} has not been given a role here. Whoever runs this service can add you.", 403)
+    return matches[0][0]
 
 
 def take_role(connection: Connection, login: str) -> None:
@@ -183,14 +210,18 @@ class PasswordChecker:
         """Raises `Refused` unless the password is this login's."""
         login_key = login[:100]
         with self._turns[hash(login_key) % len(self._turns)]:
-            if self._is_locked(login_key, password) or not self._failures.test(FAILURES_BY_ADDRESS, address):
+            if not self._failures.test(FAILURES_BY_ADDRESS, address):
+                raise Refused(
+                    f"Too many failed sign-ins from your network. Try again in {LOCKED_MINUTES} minutes.", 429
+                )
+            if self._is_locked(login_key, password):
                 raise Refused(
                     f"Too many failed sign-ins. Try again in {LOCKED_MINUTES} minutes, "
                     "or ask for your password to be reset.",
                     429,
                 )
             try:
-                with acting_as(self.url, login, password):
+                with acting_as(self.url, Identity(login, password)):
                     pass
             except Refused as refusal:
                 if refusal.status == 401:

@@ -16,7 +16,7 @@ from flask_wtf import CSRFProtect
 from scorer.errors import ScorerError
 from scorer.store.cluster import APPLICATION
 from scorer.store.connection import connection_parameters
-from scorer.web.logins import PasswordChecker
+from scorer.web.logins import Identity, PasswordChecker
 
 STATE_VARIABLE = "SCORER_STATE"
 IDLE_SECONDS = 30 * 60
@@ -28,9 +28,7 @@ MOST_SIGN_INS = 10_000
 class SignIn(UserMixin):
     """One person's stay in one browser."""
 
-    login: str
-    # None after single sign-on. Each request connects with it, so a change of password holds at once.
-    password: str | None = field(repr=False)
+    identity: Identity
     id: str = field(default_factory=secrets.token_urlsafe, repr=False)
     began: float = field(default_factory=lambda: time.time())
 
@@ -48,7 +46,7 @@ class Stores:
     interrupted: BaseCache
 
     def home_of(self, person: SignIn) -> BaseCache:
-        return self.lasting if person.password is None else self.memory
+        return self.lasting if person.identity.password is None else self.memory
 
 
 def folder_for(url: str) -> Path:
@@ -113,10 +111,10 @@ def keep(person: SignIn) -> None:
     stores().home_of(person).set(f"sign-in {person.id}", person, IDLE_SECONDS)
 
 
-def begin(login: str, password: str | None) -> None:
+def begin(identity: Identity) -> None:
     """Signs this browser in, under a new token."""
     end()
-    person = SignIn(login, password)
+    person = SignIn(identity)
     keep(person)
     login_user(person)
 

@@ -111,10 +111,12 @@ def finish() -> ResponseReturnValue:
     if provider.claim not in claims and "userinfo_endpoint" in client.server_metadata:
         more = client.userinfo(token=token)
         claims = more if more.get("sub") == claims["sub"] else claims
-    login = find_login(verified_name(claims, provider.claim))
-    with logins.acting_as(sign_ins.database_url(), login, None):
+    name = verified_name(claims, provider.claim)
+    with logins.connect_as_web_login(sign_ins.database_url()) as connection:
+        person = logins.Identity(logins.find_login(connection, name), verified_name=name)
+    with logins.acting_as(sign_ins.database_url(), person):
         pass
-    return account.let_in(login, None)
+    return account.let_in(person)
 
 
 def verified_name(claims: Mapping[str, Any], claim: str) -> str:
@@ -127,19 +129,6 @@ def verified_name(claims: Mapping[str, Any], claim: str) -> str:
         log.warning("The identity provider has not verified %r. See %s.", name, CLAIM_VARIABLE)
         raise Refused("Your college account's mail address has not been verified.", 403)
     return name
-
-
-def find_login(name: str) -> str:
-    """The one person whose login or address this is. Letter case counts only where it tells two apart."""
-    with logins.connect_as_web_login(sign_ins.database_url()) as connection:
-        # Postgres lowers some other alphabets' letters to Latin ones, so it only narrows the search.
-        found = connection.execute(query("people.named"), {"name": name}).fetchall()
-    alike = [row for row in found if name.encode().lower() in {each.encode().lower() for each in row if each}]
-    matches = [row for row in alike if name in row] or alike
-    if len(matches) != 1:
-        log.warning("Single sign-on refused %r, which matches %d people.", name, len(matches))
-        raise Refused(f"{name} has not been given a role here. Whoever runs this service can add you.", 403)
-    return matches[0][0]
 
 
 @pages.errorhandler(Refused)

@@ -78,6 +78,7 @@ def record(student_id: str) -> str:
             typed("outcome"),
             typed_day("follow_up_on"),
             entry_key(student_id, *map(typed, CONTACT_FIELDS)),
+            request.form.get("seen_contact", type=int),
         )
         return "The contact is logged."
     if action == "strike" and contact.isdecimal() and len(contact) < 19:

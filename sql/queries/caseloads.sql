@@ -1,15 +1,22 @@
 -- What the advisers' pages and commands read and write.
 
--- A text as people search and sort it: in lower case, with no accents, apostrophes or stops. The letters that are
--- replaced have no accent that Unicode can take off. It defines students.plain_name, so a change needs a migration.
+-- A text as people search and sort it: in lower case, with no accents, vowel marks, apostrophes or stops. The letters
+-- that are replaced have no accent that Unicode can take off, or are capitals that the C locale does not lower.
+-- It defines students.plain_name, so a change needs a migration.
 -- name: plain
 translate(
     CASE WHEN octet_length({0}) = length({0}) THEN lower({0} COLLATE "C") ELSE
         replace(replace(replace(replace(translate(
             lower(regexp_replace(
-                normalize({0}, NFKD), '[\u0300-\u036f\u02bb\u02bc\u2018\u2019]', '', 'g'
+                normalize(replace({0}, U&'\00B4', ''), NFKD),
+                '[\u0300-\u036f\u02b9-\u02bf\u2018\u2019\u200b-\u200f'
+                    || '\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670]',
+                '', 'g'
             ) COLLATE "default") COLLATE "C",
-            U&'øłđðħ\0131ς\2010\2013', U&'olddhi\03C3--'
+            U&'øłđðħəØŁĐÐĦƏẞÆŒÞ\0131\03C2\2010\2013\05BE\06CC\0649\06A9\0629'
+                || 'АБВГДЕЖЗИКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯЄІЈЉЊЂЋЏҐΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ',
+            U&'olddheolddheßæœþi\03C3---\064A\064A\0643\0647'
+                || 'абвгдежзиклмнопрстуфхцчшщъыьэюяєіјљњђћџґαβγδεζηθικλμνξοπρστυφχψω'
         ), 'ß', 'ss'), 'æ', 'ae'), 'œ', 'oe'), 'þ', 'th')
     END,
     '-,.''`', ' '
@@ -18,6 +25,10 @@ translate(
 -- name: holds
 -- Whether a text holds a part that is not empty. LIKE is quicker than strpos.
 {text} LIKE '%' || regexp_replace(nullif({part}, ''), '[\\%_]', '\\\&', 'g') || '%';
+
+-- name: holds_across_spaces
+-- The first test, for the part's letters in order, spares nearly all names the second.
+({text} LIKE '%' || regexp_replace(nullif({part}, ''), '.', '\\\&%', 'g') AND strpos(replace({text}, ' ', ''), {part}) > 0);
 
 -- name: search_in_order
 SELECT * FROM ({listed}) AS listed
@@ -44,6 +55,14 @@ SELECT * FROM student_risk.adviser_progress ORDER BY has_access, lower(adviser) 
 -- name: log_contact
 INSERT INTO student_risk.outreach (student_id, contacted_on, channel, note, outcome, follow_up_on, entry_key)
 VALUES (%s, %s, %s, %s, %s, %s, %s);
+
+-- name: follow_up
+-- `set_by` is NULL unless a contact after the one with the given id set it.
+SELECT follow_up_on, departure, (
+    SELECT author FROM student_risk.outreach
+    WHERE student_id = overview.student_id AND follow_up_on = overview.follow_up_on AND contact_id > %s LIMIT 1
+) AS set_by
+FROM student_risk.student_overview AS overview WHERE student_id = %s;
 
 -- name: contact
 SELECT contact_id FROM student_risk.outreach WHERE student_id = %s AND contact_id = %s;

@@ -1,7 +1,7 @@
 -- How a run changes the list. Each unbroken stay on it is one row of `listings`.
 
 -- name: snoozed
-SELECT student_id FROM scorer.standing_overrides WHERE kind = 'snooze';
+SELECT student_id FROM scorer.standing_snoozes;
 
 -- name: listed
 SELECT student_id FROM scorer.listings

@@ -26,7 +26,7 @@ SELECT student_id, model_version, coalesce(programme, %(no_programme)s), top_bra
 FROM scorer.held_predictions LEFT JOIN (
     SELECT student_id, true AS listed FROM scorer.listings
     WHERE last_run IS NULL AND %(target)s = 'main'
-        AND student_id NOT IN (SELECT student_id FROM scorer.standing_overrides WHERE kind = 'snooze')
+        AND student_id NOT IN (SELECT student_id FROM scorer.standing_snoozes)
 ) AS list USING (student_id)
 WHERE target = %(target)s;
 

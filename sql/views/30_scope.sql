@@ -80,3 +80,21 @@ BEGIN
     $view$, view, 'all_' || name, columns, 'ORDER BY ' || ordering);
 END
 $$;
+
+-- Exact figures share their tables with rounded ones, so a reader's conditions must not reach those tables either.
+CREATE PROCEDURE scorer.fence_exact_figures() LANGUAGE plpgsql AS $$
+DECLARE
+    view regclass;
+BEGIN
+    FOR view IN
+        SELECT oid FROM pg_class
+        WHERE relnamespace = 'student_risk'::regnamespace AND relkind = 'v' AND pg_get_viewdef(oid) LIKE '%sees_everyone%'
+            AND to_regclass(format('scorer.%I', 'all_' || relname)) IS NULL
+    LOOP
+        EXECUTE format(
+            'CREATE OR REPLACE VIEW %s WITH (security_barrier) AS SELECT * FROM (%s) AS shown OFFSET 0',
+            view, rtrim(pg_get_viewdef(view), ';')
+        );
+    END LOOP;
+END
+$$;

@@ -79,11 +79,13 @@ CREATE FUNCTION scorer.note_contacts(ids text[]) RETURNS void LANGUAGE sql AS $$
             max(contacted_on),
             max(contacted_on) FILTER (WHERE reached),
             (array_agg(recorded_at ORDER BY contacted_on DESC, contact_id DESC) FILTER (WHERE reached))[1],
-            -- A follow-up stands until a later contact reaches the student or sets another day.
-            (
-                array_agg(follow_up_on ORDER BY contacted_on DESC, contact_id DESC)
-                FILTER (WHERE reached OR follow_up_on IS NOT NULL)
-            )[1]
+            -- A follow-up stands until a contact that is later, and was logged later, reaches them or sets another.
+            min(follow_up_on) FILTER (WHERE NOT EXISTS (
+                SELECT FROM scorer.contacts AS later
+                WHERE student_id = contacts.student_id AND (reached OR follow_up_on IS NOT NULL)
+                    AND contact_id > contacts.contact_id AND contacted_on >= contacts.contacted_on
+                    AND contacts.follow_up_on IS NOT NULL
+            ))
         FROM scorer.contacts WHERE student_id = contact_states.student_id
     )
     WHERE student_id IN (SELECT unnest(ids));
@@ -92,12 +94,40 @@ $$;
 -- For the contacts that were logged before an upgrade.
 SELECT scorer.note_contacts(ARRAY(SELECT student_id FROM scorer.outreach));
 
-CREATE OR REPLACE VIEW scorer.standing_overrides AS
+CREATE OR REPLACE VIEW scorer.standing_snoozes AS
 SELECT * FROM scorer.overrides
-WHERE expires_on > (SELECT today FROM student_risk.college) AND NOT EXISTS (
+WHERE kind = 'snooze' AND expires_on > (SELECT today FROM student_risk.college) AND NOT EXISTS (
     SELECT FROM scorer.overrides AS later
     WHERE later.student_id = overrides.student_id AND later.override_id > overrides.override_id
 );
+
+-- An `end` cancels the snooze that stood, or else the addition.
+CREATE OR REPLACE VIEW scorer.addition_ends AS
+SELECT student_id, override_id FROM scorer.overrides AS ending
+WHERE kind = 'end' AND NOT (
+    SELECT kind = 'snooze'
+        AND expires_on > (ending.recorded_at AT TIME ZONE (SELECT time_zone FROM student_risk.college))::date
+    FROM scorer.overrides WHERE student_id = ending.student_id AND override_id < ending.override_id
+    ORDER BY override_id DESC LIMIT 1
+);
+
+-- Each student's latest addition, unless it was ended. It outlasts a snooze, and may have expired.
+CREATE OR REPLACE VIEW scorer.latest_additions AS
+SELECT * FROM scorer.overrides AS added
+WHERE kind = 'add'
+    AND NOT EXISTS (
+        SELECT FROM scorer.overrides WHERE student_id = added.student_id AND override_id > added.override_id AND kind = 'add'
+    )
+    AND NOT EXISTS (
+        SELECT FROM scorer.addition_ends WHERE student_id = added.student_id AND override_id > added.override_id OFFSET 0
+    );
+
+CREATE OR REPLACE VIEW scorer.standing_overrides AS
+SELECT * FROM scorer.standing_snoozes
+UNION ALL
+SELECT * FROM scorer.latest_additions AS added
+WHERE expires_on > (SELECT today FROM student_risk.college)
+    AND NOT EXISTS (SELECT FROM scorer.standing_snoozes WHERE student_id = added.student_id OFFSET 0);
 
 -- Readers: staff, who may insert (student_id, kind, reason, expires_on, entry_key)
 CREATE OR REPLACE VIEW student_risk.overrides WITH (security_barrier) AS
@@ -109,7 +139,10 @@ SELECT
     expires_on,
     author,
     recorded_at,
-    EXISTS (SELECT FROM scorer.standing_overrides WHERE override_id = overrides.override_id) AS standing,
+    EXISTS (
+        SELECT FROM scorer.standing_overrides
+        WHERE student_id = overrides.student_id AND override_id = overrides.override_id OFFSET 0
+    ) AS standing,
     entry_key
 FROM scorer.overrides;
 
@@ -119,10 +152,10 @@ CALL scorer.describe(
     'Decisions by staff about who is on the list. None alters a score. Rows can only be added.',
     '{
         "override_id": "Rises with each decision.",
-        "kind": "snooze (off the list), add (on it) or end (cancels either).",
+        "kind": "snooze (off the list), add (on it) or end (cancels the one that holds).",
         "reason": "Why.",
         "expires_on": "The first day on which it no longer holds, within a year.",
-        "standing": "True for a student''s latest decision, until it expires."
+        "standing": "True for the decision that holds now. An addition holds again after a snooze."
     }'
 );
 

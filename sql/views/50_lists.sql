@@ -13,7 +13,7 @@ SELECT
     coalesce(since, runs.as_of) AS since
 FROM scorer.listings LEFT JOIN scorer.runs ON run_id = first_run;
 
--- Students whom staff have added. A stay that the addition renewed or outlasted keeps its first day.
+-- Students whom staff have added, up to today. A stay that the addition renewed or outlasted keeps its first day.
 CREATE OR REPLACE VIEW scorer.additions AS
 SELECT student_id, least(
     (
@@ -21,8 +21,7 @@ SELECT student_id, least(
         WHERE student_id = added.student_id AND kind = 'add'
             AND expires_on >= (added.recorded_at AT TIME ZONE college.time_zone)::date
             AND NOT EXISTS (
-                SELECT FROM scorer.overrides
-                WHERE student_id = added.student_id AND override_id > earlier.override_id AND kind <> 'add'
+                SELECT FROM scorer.addition_ends WHERE student_id = added.student_id AND override_id > earlier.override_id
             )
     ),
     (
@@ -31,13 +30,14 @@ SELECT student_id, least(
         )
     )
 ) AS since
-FROM scorer.standing_overrides AS added, student_risk.college
-WHERE kind = 'add';
+FROM scorer.latest_additions AS added, student_risk.college
+WHERE expires_on >= today;
 
--- Those of them who have a score, and whom the model has not listed.
+-- Those of them whose addition holds, who have a score, and whom the model has not listed.
 CREATE OR REPLACE VIEW scorer.added_places AS
 SELECT * FROM scorer.additions AS added
-WHERE EXISTS (SELECT FROM scorer.held_predictions WHERE student_id = added.student_id AND target = 'main')
+WHERE student_id IN (SELECT student_id FROM scorer.standing_overrides WHERE kind = 'add')
+    AND EXISTS (SELECT FROM scorer.held_predictions WHERE student_id = added.student_id AND target = 'main')
     AND NOT EXISTS (SELECT FROM scorer.listings WHERE student_id = added.student_id AND last_run IS NULL);
 
 CALL scorer.plan_once('scorer.added_places');
@@ -50,7 +50,7 @@ SELECT * FROM (
         risen AS may_have_risen, may_have_left
     FROM scorer.stays
     WHERE last_run IS NULL
-        AND student_id NOT IN (SELECT student_id FROM scorer.standing_overrides WHERE kind = 'snooze')
+        AND student_id NOT IN (SELECT student_id FROM scorer.standing_snoozes)
     UNION ALL
     SELECT student_id, NULL, NULL, NULL, since, true, true FROM scorer.added_places
 ) AS places
@@ -268,7 +268,7 @@ LEFT JOIN LATERAL (
 LEFT JOIN scorer.contact_states ON contact_states.student_id = students.student_id
 LEFT JOIN scorer.unscored ON unscored.student_id = students.student_id
 LEFT JOIN LATERAL (
-    SELECT expires_on FROM scorer.standing_overrides WHERE student_id = students.student_id AND kind = 'snooze' OFFSET 0
+    SELECT expires_on FROM scorer.standing_snoozes WHERE student_id = students.student_id OFFSET 0
 ) AS snooze ON true;
 
 CALL scorer.keep_to_caseload('student_overview');

@@ -18,6 +18,7 @@ SELECT student_id, risk FROM scorer.scores WHERE recent_change >= 0.1;
 CREATE OR REPLACE VIEW student_risk.caseload_work WITH (security_barrier) AS
 SELECT
     student_id,
+    (SELECT name FROM scorer.students WHERE student_id = places.student_id),
     (SELECT adviser FROM scorer.advisers WHERE student_id = places.student_id),
     rank,
     true AS listed,
@@ -42,7 +43,7 @@ CROSS JOIN LATERAL (
         WHEN last_contact >= since THEN NULL
         WHEN began_with = (SELECT run_id FROM scorer.publication) OR coalesce(
             (
-                SELECT coalesce(began_with > run_id, since > looked_on)
+                SELECT coalesce(began_with > run_id, since >= looked_on)
                 FROM scorer.looks
                 WHERE adviser = (SELECT adviser FROM scorer.advisers WHERE student_id = places.student_id) COLLATE "default"
                 ORDER BY run_id DESC LIMIT 1
@@ -56,6 +57,7 @@ CROSS JOIN LATERAL (
 UNION ALL
 SELECT
     student_id,
+    (SELECT name FROM scorer.students WHERE student_id = follow_ups.student_id),
     (SELECT adviser FROM scorer.advisers WHERE student_id = follow_ups.student_id),
     NULL,
     false,

@@ -135,3 +135,6 @@ CALL scorer.describe('student_risk.branch_importance', 'How much each branch mov
     "importance": "The mean size of its contribution, in log-odds.",
     "share": "Its share of all the branches'' importance."
 }');
+
+-- No later file has a view with exact figures.
+CALL scorer.fence_exact_figures();

@@ -74,6 +74,58 @@ def test_a_follow_up_stands_until_the_student_is_reached(office):
     assert due(office) == expected
 
 
+def test_a_contact_that_is_logged_late_keeps_its_follow_up_and_cancels_no_other(office):
+    connection = office.connection("odd")
+    today = outreach.today(connection)
+    for number, first, late in ((1, None, today + DAY), (3, today + DAY, None)):
+        outreach.log_contact(connection, student(number), today, "phone", "", "reached", first)
+        outreach.log_contact(connection, student(number), today - DAY, "phone", "", "referred", late)
+    assert office.ids("at_risk_list WHERE follow_up_on > current_date") == {1, 3}
+
+
+def test_a_follow_up_with_a_student_who_has_left_is_refused(office):
+    office.query(
+        "INSERT INTO scorer.outcomes (student_id, term_code, kind) VALUES ('0000001', 'now', 'withdrawn')"
+    )
+    connection = office.connection("odd")
+    today = outreach.today(connection)
+    with pytest.raises(ScorerError, match="has left"):
+        outreach.log_contact(connection, student(1), today, "phone", "", "reached", today)
+    assert not office.ids("outreach")
+
+
+def test_an_addition_outlasts_a_snooze(office):
+    connection = office.connection("odd")
+    today = outreach.today(connection)
+
+    def after(kind, days=None):
+        outreach.override(connection, student(99), kind, "Why", days and today + days * DAY)
+        return office.query(
+            "SELECT state, listed_since FROM student_risk.student_overview WHERE student_id = '0000099'"
+        )[0]
+
+    after("add", 60)
+    office.query("UPDATE scorer.overrides SET recorded_at = now() - interval '5 days'")
+    added = "added", today - 5 * DAY
+    assert [after("snooze", 3), after("end"), after("snooze", 3)] == [
+        ("snoozed", None),
+        added,
+        ("snoozed", None),
+    ]
+    latest = "SELECT max(override_id) FROM scorer.overrides"
+    office.query(f"UPDATE scorer.overrides SET expires_on = %s WHERE override_id = ({latest})", [today])
+    assert office.query("SELECT kind FROM student_risk.overrides WHERE standing") == [("add",)]
+    assert [after("end"), after("add", 9)] == [("not_listed", None), ("added", today)]
+
+
+def test_a_student_who_is_added_after_the_advisers_look_that_day_is_new(office):
+    outreach.note_visit(office.connection("odd"), 9)
+    connection = office.connection("registrar")
+    outreach.override(connection, student(99), "add", "Worried", outreach.today(connection) + DAY)
+    steady(office)
+    assert due(office)[99] == "new"
+
+
 def test_what_is_new_depends_on_when_the_adviser_last_looked(office):
     steady(office)
     office.query("UPDATE scorer.listings SET first_run = 8 WHERE rank = 2")

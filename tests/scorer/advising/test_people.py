@@ -110,3 +110,21 @@ def test_mistakes_are_named_and_change_nothing(campus, databases):
     )
     assert "rights of its own" in refusal(campus, "grants", "--web", jo)
     assert set(campus.people()) == {"ana", "bo", "jo"}
+
+
+def test_a_leaver_cannot_come_back_to_an_address_that_has_been_given_away(campus):
+    amy, _ = campus.add("amy", "bi", "--email", "a@example.edu")
+    campus.cli.ok("users", "remove", amy)
+    alan, _ = campus.add("alan", "bi", "--email", "A@example.edu")
+    assert f"already the address of {alan}" in refusal(campus, "users", "add", amy, "--role", "bi")
+    campus.add("amy", "bi", "--email", "amy@example.edu")
+
+
+def test_an_adviser_who_cannot_be_a_login_is_named_and_keeps_nobody_else_out(campus):
+    spaced = campus.login("Mary Jones")
+    for number, adviser in (("0000001", "none"), ("0000003", spaced)):
+        campus.query(f"UPDATE scorer.advisers SET adviser = '{adviser}' WHERE student_id = '{number}'")
+    said = campus.cli.ok("grants", "--all-advisers", "--domain", "example.edu")
+    assert "none was not let in" in said and f"{spaced} has no mail address" in said
+    assert "Add --all-advisers" not in said
+    assert campus.people().items() >= {"ana": "adviser active", "bo": "adviser active"}.items()

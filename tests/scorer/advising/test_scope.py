@@ -91,3 +91,17 @@ def test_a_prepared_plan_follows_a_change_of_role(office, order):
             admin.execute("SELECT set_config('role', %s, false)", [office.staff.logins[who]])
             ranks = [rank for (rank,) in admin.execute("EXECUTE listed")]
             assert ranks == list(range(1, 21, 2 if who == "odd" else 1))
+
+
+def test_no_plan_tells_of_exact_figures(office):
+    office.query("""
+        INSERT INTO scorer.branch_cells (run_id, exact, term_code, programme, branch, n, mean)
+        SELECT 10, true, 'now', 'Midwifery', 'branch ' || n, 1, 0.8 FROM generate_series(1, 30) AS n;
+        ANALYZE scorer.branch_cells
+    """)
+    adviser = office.connection("odd")
+    office.query("SELECT * FROM student_risk.branch_summary", who="odd")
+    real, made_up = (
+        observed(adviser, "branch_summary", "programme =", name) for name in ("Midwifery", "Magic")
+    )
+    assert real == made_up

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scorer.web import sign_ins
+from scorer.web.account import person_mark
 from scorer.web.app import create_app
 from tests.browsing import Visitor, csrf_token, listening, sign_in
 
@@ -152,3 +153,29 @@ def test_an_older_tabs_form_works_for_the_same_person_alone(campus, ana):
     visitor.sign_in(*campus.add("rita", "registrar"))
     response = visitor.client.post(STUDENT, data=form)
     assert response.status_code == 400 and "Sign out" in response.text and "In hospital" not in response.text
+
+
+def test_notes_in_two_tabs_each_return_to_their_own_student(campus, ana):
+    visitor, other = Visitor(create_app(campus.url)), "/student?id=0000003"
+    visitor.sign_in(*ana)
+    visitor.app.extensions["sign_ins"].memory.clear()
+    for address, note in ((STUDENT, "In hospital"), (other, "Moving house")):
+        assert visitor.post(address, action="contact", note=note).status_code == 401
+    assert visitor.sign_in(*ana).location == STUDENT
+    first = visitor.get(STUDENT).text
+    assert "In hospital" in first and "Moving house" not in first and f'"{other}">Open it' in first
+    second = visitor.get(f"{other}&back=/list").text
+    assert "Moving house" in second and "Open it" not in second
+
+
+def test_after_a_restart_an_old_tabs_note_is_offered_to_its_author_alone(campus, ana):
+    form = {"csrf": "from before", "person": person_mark(ana[0]), "action": "contact", "note": "In hospital"}
+    for who, site, offered in (
+        (ana, "same-origin", True),
+        (ana, "cross-site", False),
+        (campus.add("rita", "registrar"), "same-origin", False),
+    ):
+        visitor = Visitor(create_app(campus.url))
+        visitor.sign_in(*who)
+        response = visitor.client.post(STUDENT, data=form, headers={"Sec-Fetch-Site": site})
+        assert response.status_code == 400 and ("In hospital" in response.text) == offered

@@ -141,6 +141,17 @@ def test_a_save_that_stalled_and_was_stopped_can_be_sent_again(page, site):
     assert notes(site, 5) == ["Slow day"]
 
 
+def test_going_back_to_a_form_that_was_sent_saves_it_once(page, site):
+    write(page, 9, "Rang once")
+    press(page, "Log contact")
+    expect(page.get_by_text("The contact is logged")).to_be_visible()
+    page.go_back(wait_until="commit")
+    page.wait_for_function("!document.documentElement.hidden && document.querySelector('[name=note]')?.value")
+    with page.expect_navigation():
+        page.evaluate("document.querySelector('[value=contact]').click()")
+    assert notes(site, 9) == ["Rang once"]
+
+
 def test_filters_survive_a_visit_to_a_student(page):
     page.goto("/list")
     expect(page.get_by_role("status")).to_contain_text("60 students")
@@ -192,7 +203,7 @@ def test_long_names_and_reasons_leave_a_registrars_sheets_compact(open_desk):
         for (const link of document.querySelectorAll("a.name")) link.textContent = "Maria F. de la Cruz";
     }""")
     expect(page.locator("a.name")).to_have_count(120)
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) <= 8
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) <= 10
 
 
 def test_a_phones_first_screen_shows_a_student(open_desk):

@@ -3,10 +3,12 @@
 import io
 import re
 from datetime import date
+from urllib.parse import quote
 
 import openpyxl
 import pytest
 
+from scorer.store.queries import query
 from scorer.web import lists, students
 from tests.invented import invent_term
 
@@ -46,7 +48,7 @@ def test_search_filter_sort_and_pages(office, monkeypatch):
     office.query("UPDATE scorer.students SET name = 'Zoë Ångström 100%' WHERE student_id = '0000007'")
     office.query("INSERT INTO scorer.outreach (student_id, channel) VALUES ('0000002', 'phone')")
     visitor = office.browser("registrar")
-    for query, expected in {
+    for asked, expected in {
         "search=ANGSTROM+zoe": [7],
         "search=%25": [7],
         "search=0000012": [12],
@@ -56,8 +58,8 @@ def test_search_filter_sort_and_pages(office, monkeypatch):
         "sort=1;&page=-3": list(range(1, 21)),
         "page=99999999999999999999999": list(range(1, 21)),
     }.items():
-        assert visitor.get(f"/?{query}").status_code == 200
-        assert visitor.students(f"/?{query}") == expected, query
+        assert visitor.get(f"/?{asked}").status_code == 200
+        assert visitor.students(f"/?{asked}") == expected, asked
     assert visitor.students("/?sort=name&descending=1")[:2] == [7, 20]
     assert numbers_in(visitor.get("/list.csv?search=0000012")) == {12}
     monkeypatch.setattr(lists, "PAGE_ROWS", 4)
@@ -143,6 +145,40 @@ def test_names_are_found_and_sorted_as_people_expect(office):
     assert visitor.students("/list?search='") == []
     assert [number for number in visitor.students("/list?sort=name") if number <= 6] == [1, 2, 3, 4, 5, 6]
     assert visitor.students("/students")[:5] == [1, 2, 3, 4, 5]
+
+
+def test_a_name_is_found_without_its_marks_or_spaces(office):
+    spellings = {
+        "أحمد إبراهيم": "ابراهيم",
+        "مُحَمَّد": "محمد",
+        "שָׂרָה": "שרה",
+        "علی کریمی": "علي كريمي",
+        "山田\u3000太郎": "山田太郎",
+        "Ana de la Cruz": "delacruz",
+        "Mary-Jane Mac Donald": "macdonald maryjane",
+        "Tom O\u00b4Neil": "O'Neil",
+        "Sa\u02bfid": "said",
+        "100%_\\ sure": "100%_\\sure",
+    }
+    for number, name in enumerate(spellings, 1):
+        office.query("UPDATE scorer.students SET name = %s WHERE student_id::int = %s", [name, number])
+    visitor = office.browser("registrar")
+    for number, typed in enumerate(spellings.values(), 1):
+        assert visitor.students(f"/students?search={quote(typed)}") == [number], typed
+
+
+def test_names_are_lowered_in_a_database_whose_locale_does_not(connection):
+    plain = query("caseloads.plain").as_string().replace('"default"', '"C"').format("name")
+    names = "ŁUKASZ ØYSTEIN ÆSA ИВАН ЙОСИФ ΣΟΦΊΑ"
+    [(lowered,)] = connection.execute(f"SELECT {plain} FROM (SELECT %s::text AS name) AS names", [names])
+    assert lowered == "lukasz oystein aesa иван иосиф σοφια"
+
+
+def test_a_download_has_what_its_page_shows(office):
+    visitor = office.browser("odd")
+    for name, shown in {"due": {"risk", "top_reasons", "due"}, "students": {"state", "risk"}}.items():
+        first = visitor.get(f"/{name}.json?search=0000001").json[0]
+        assert all(first[column] for column in {"name", "programme", *shown}), name
 
 
 def test_a_search_finds_students_who_are_off_the_list_with_their_state(office):

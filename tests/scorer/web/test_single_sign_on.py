@@ -160,3 +160,11 @@ def test_serve_names_what_is_missing(campus, provider, monkeypatch):
     assert "scorer grants --web LOGIN" in campus.cli("serve", "--port", "0").stderr
     monkeypatch.delenv("SCORER_OIDC_CLIENT_SECRET")
     assert "also needs SCORER_OIDC_CLIENT_SECRET" in campus.cli("serve", "--port", "0").stderr
+
+
+def test_a_sign_in_ends_once_its_address_is_no_longer_the_logins(campus, visitor):
+    sign_on(visitor, ANA)
+    assert is_in(visitor)
+    campus.cli.ok("users", "remove", campus.login("ana"))
+    campus.add("ana", "registrar", "--email", "new.hire@example.edu", "--no-password")
+    assert not is_in(visitor)

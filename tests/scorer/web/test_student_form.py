@@ -78,6 +78,19 @@ def test_an_old_page_cannot_cancel_a_colleagues_snooze(office):
     assert "The student is on the list" in visitor.get(PAGE).text and 1 in office.ids("at_risk_list")
 
 
+def test_an_old_page_cannot_cancel_a_colleagues_follow_up(office):
+    today, visitor = outreach.today(office.connection()), office.browser("odd")
+    old_page = contact(visitor)
+    soon = today + timedelta(days=5)
+    outreach.log_contact(office.connection("registrar"), "0000001", today, "phone", "", "referred", soon)
+    assert visitor.post(PAGE, **old_page | {"outcome": "no_answer"}).status_code == 303
+    warned = visitor.post(PAGE, **old_page)
+    assert warned.status_code == 409 and "set a follow-up" in warned.text and "Keep this" in warned.text
+    assert office.ids("at_risk_list WHERE follow_up_on IS NOT NULL") == {1}
+    assert visitor.post(PAGE, **old_page | fields(warned)).status_code == 303
+    assert office.query("SELECT count(*) FROM scorer.outreach") == [(3,)]
+
+
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_after_an_outage_the_note_can_be_sent_again_and_is_stored_once(office, monkeypatch, when):
     visitor = office.browser("odd")
