@@ -30,8 +30,9 @@ class Feed:
 
     # The term's first day.
     start: int
-    # student, course, joined, left; in order of student and course. A seat is held on day D where
-    # joined < D <= left. The course is empty for activity that belongs to no one course.
+    # student, course, joined, left, added; in order of student and course. A seat is held on day D where
+    # joined < D <= left, and owes the work that is due after `added`. The course is empty for activity that
+    # belongs to no one course.
     seats: pd.DataFrame
     # seat, kind, day, amount; in order of day. Every amount is above 0, and `kind` is a position in `kinds`.
     activity: pd.DataFrame
@@ -44,6 +45,16 @@ class Feed:
     def classes(self) -> np.ndarray:
         """The number of each seat's class."""
         return self.seats["course"].array.codes.astype(np.intp)
+
+    def activity_on(self, day: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The seats, kinds and amounts of one day's rows."""
+        seats, kinds, days, amounts = self._activity
+        rows = slice(*np.searchsorted(days, np.array([day, day + 1], days.dtype)))
+        return seats[rows], kinds[rows], amounts[rows]
+
+    @cached_property
+    def _activity(self) -> list[np.ndarray]:
+        return [self.activity[name].to_numpy() for name in ("seat", "kind", "day", "amount")]
 
     def held(self, day: int) -> np.ndarray:
         """Whether each seat is held on this day."""
@@ -124,16 +135,20 @@ def assemble_feed(
 
     seats = pd.concat(_seats(enrolled, courses, rows, work), ignore_index=True)
     seats = seats.sort_values(["student", "course"], ignore_index=True)
-    seats["joined"] = seats["joined"].where(seats["joined"] >= start, ALWAYS)
+    for name in ("joined", "added"):
+        seats[name] = seats[name].where(seats[name] >= start, ALWAYS)
     places = pd.MultiIndex.from_frame(seats[["student", "course"]])
     rows["seat"], work["seat"] = (
         places.get_indexer(pd.MultiIndex.from_frame(frame[["student", "course"]])) for frame in (rows, work)
     )
-    work = work[work["seat"] >= 0].reset_index(drop=True)
+    # A mark with no date shows that work was done, and not when. It is neither missed nor known on any day.
+    undated = (work["mark"] > 0) & (work["submitted"] == NEVER) & (work["graded"] == NEVER)
+    work = work[(work["seat"] >= 0) & ~undated].reset_index(drop=True)
     work["task"] = work.groupby(["course", "assignment"]).ngroup()
     kept = ["seat", "task", "assignment", "due", "submitted", "graded", "mark", "weight"]
     rows["kind"], kinds = pd.factorize(rows["kind"], sort=True)
-    events = _events(activity, rows, order, np.maximum(seats["joined"].to_numpy(), start - LEAD_DAYS))
+    earliest = np.maximum(seats["joined"].to_numpy(), start - LEAD_DAYS)
+    events = _events(activity, rows, order, earliest, seats["left"].to_numpy())
     return Feed(int(start), seats.astype({"course": "category"}), events, kinds, work[kept])
 
 
@@ -148,25 +163,31 @@ def _seats(
     """A term with no course rows has a seat from a student's first row in the course."""
     seen = pd.concat([frame[["student", "course", "first"]] for frame in (activity, work)])
     if (seen["course"] == "").any():
-        yield enrolled.assign(course="", left=NEVER)
+        yield enrolled.assign(course="", left=NEVER, added=enrolled["joined"])
     if len(courses):
         seats = courses[["student", "course", "added", "dropped"]].astype({"course": "str"})
-        yield seats.rename(columns={"added": "joined", "dropped": "left"})
+        yield seats.rename(columns={"dropped": "left"}).assign(joined=seats["added"])
         return
     seen = seen[seen["course"] != ""].groupby(["student", "course"], as_index=False)["first"].min()
-    seen = seen.merge(enrolled, on="student")
-    yield seen.assign(joined=seen[["joined", "first"]].max(axis=1), left=NEVER).drop(columns="first")
+    seen = seen.merge(enrolled.rename(columns={"joined": "added"}), on="student")
+    yield seen.assign(joined=seen[["added", "first"]].max(axis=1), left=NEVER).drop(columns="first")
 
 
-def _events(activity: Activity, rows: pd.DataFrame, order: np.ndarray, earliest: np.ndarray) -> pd.DataFrame:
-    """One row for each day of each stored row. Their order is fixed, so that sums round alike."""
+def _events(
+    activity: Activity, rows: pd.DataFrame, order: np.ndarray, earliest: np.ndarray, latest: np.ndarray
+) -> pd.DataFrame:
+    """One row for each day of each stored row, between its seat's two days.
+
+    Their order is fixed, so that sums round alike.
+    """
     lengths = activity.lengths[order]
     offsets = (np.cumsum(activity.lengths) - activity.lengths)[order] - (np.cumsum(lengths) - lengths)
     events = np.repeat(offsets, lengths) + np.arange(lengths.sum())
     seats = np.repeat(rows["seat"].to_numpy(np.int32)[order], lengths)
     kinds = np.repeat(rows["kind"].to_numpy(np.int32)[order], lengths)
     days, amounts = activity.days[events], activity.amounts[events]
-    kept = np.flatnonzero((amounts > 0) & (days >= np.append(earliest, NEVER)[seats]))
+    held = (days >= np.append(earliest, NEVER)[seats]) & (days <= np.append(latest, ALWAYS)[seats])
+    kept = np.flatnonzero((amounts > 0) & held)
     # Numbers of 16 bits sort in linear time.
     since_first = (days[kept] - days[kept].min(initial=NEVER)).clip(max=2**16 - 1).astype(np.uint16)
     kept = kept[np.argsort(since_first, kind="stable")]

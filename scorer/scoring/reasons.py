@@ -24,6 +24,9 @@ SMALLEST_EFFECT = 0.05
 PAST_EXAMPLES = 8_000
 # A number is bad news once it is as bad as this share of past values, and worse than the typical one.
 BAD_ENOUGH = 0.6
+# A number can be bad news only if its rank correlation with the outcome is this strong, and this many
+# standard errors from none.
+FAINTEST, CHANCE = 0.04, 1.5
 # The latest value is quoted unless another is worse than this much more of the past values.
 LATEST_FIRST = 0.15
 # Columns whose values correlate this closely tell one story. A blank is put down to a fact that goes with it.
@@ -52,8 +55,8 @@ class Norm:
             return cls(bad_values=frozenset(past.index[bad]))
         if not pd.api.types.is_float_dtype(values) or known.sum() < FEWEST_PER_LEVEL:
             return cls()
-        ranks = values[known].rank().to_numpy()
-        sign = int(np.sign((ranks - ranks.mean()) @ at_risk[known]))
+        [[leaning]] = _correlations(values[known].rank().to_numpy()[:, None], at_risk[known][:, None])
+        sign = int(np.sign(leaning)) if abs(leaning) >= max(FAINTEST, CHANCE / np.sqrt(known.sum())) else 0
         quantiles = np.quantile(sign * rounded(values[known]), SHARES, method="nearest")
         return cls(sign, sign * float(quantiles[len(SHARES) // 2]) + 0.0, tuple(quantiles))
 

@@ -39,9 +39,13 @@ class Disclosed:
 
 def publish_summaries(run: Run, target: Target, scored: Sequence[ScoredCohort]) -> None:
     """Writes the target's forecast and, for the main one, the summaries. The list must be written first."""
-    entries = pd.concat([entries_of(cohort.examples) for cohort in scored])
-    errors = _errors(run.connection, target, max(scored, key=lambda cohort: len(cohort.risk)))
-    write_summaries(run.connection, run.run_id, target.name, entries, errors)
+    if scored:
+        entries = pd.concat([entries_of(cohort.examples) for cohort in scored])
+        errors = _errors(run.connection, target, max(scored, key=lambda cohort: len(cohort.risk)))
+        write_summaries(run.connection, run.run_id, target.name, entries, errors)
+    else:
+        # Between terms, nobody has a course in progress.
+        run.connection.execute(query("summaries.clear_forecast"), [target.name, run.run_id])
     if target.name == MAIN:
         _write_branches(run.connection, target, scored)
         for cohort in scored:

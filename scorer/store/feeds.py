@@ -63,7 +63,7 @@ def any_dated(connection: Connection) -> bool:
 def read_term(connection: Connection, term_code: str) -> tuple[Activity, pa.Table]:
     """One term's activity, and its coursework that is not excused, with each score as a percentage."""
     # The arrays come in their binary form, in which each element follows its own length.
-    rows = connection.execute(query("feeds.activity"), [term_code], binary=True).fetchall()
+    rows = connection.execute(query("feeds.activity"), {"term": term_code}, binary=True).fetchall()
     *keys, days, amounts = zip(*rows, strict=True) if rows else [()] * 5
     activity = Activity(
         pa.table([pa.array(column, pa.string()) for column in keys], KEYS),

@@ -16,6 +16,7 @@ from scorer.targets.graduation import GraduationTarget
 from scorer.targets.label_checks import check_labels
 from scorer.targets.persistence import PersistenceTarget
 from scorer.targets.recorded import RecordedTarget
+from scorer.targets.silent_feeds import silent_feeds
 from scorer.targets.target import Checkpoint, Target
 
 __all__ = ["Checkpoint", "Examples", "Target", "check_as_of", "open_target"]
@@ -38,7 +39,7 @@ def open_target(records: Records, config: Config, as_of: date | None = None, nam
         records = records.cut(config, day, tonight=day == today)
     unchecked = KINDS[config.target.kind](records, config, day, name)
     withheld, findings = check_labels(unchecked, never_enrolled)
-    silent = unchecked.dated.silent_feeds() if unchecked.dated and name == MAIN else []
+    silent = silent_feeds(unchecked.dated) if unchecked.dated and name == MAIN else []
     return replace(unchecked, withheld=withheld, findings=(*findings, *silent))
 
 

@@ -48,7 +48,9 @@ class CalendarTarget(Target):
         """The one that holds on `as_of`."""
         if self.records.terms.at[self.term, "results_on"] <= pd.Timestamp(self.as_of):
             return Checkpoint(TERM_END, self.as_of)
-        dated = self.dated and self.dated.terms[self.term] and IN_TERM in self.checkpoint_names
+        dated = (
+            self.dated and self.dated.terms[self._current_terms].any() and IN_TERM in self.checkpoint_names
+        )
         return Checkpoint(IN_TERM if dated else TERM_START, self.as_of)
 
     @cached_property
@@ -177,6 +179,11 @@ class CalendarTarget(Target):
 
     def _timetables(self, rows: np.ndarray, days: np.ndarray) -> Timetables:
         return Timetables(self.records, self._students[rows], day_numbers(days))
+
+    @property
+    def _current_terms(self) -> np.ndarray:
+        """The terms whose students are scored now."""
+        return np.array([self.term])
 
     @property
     def _scored_terms(self) -> np.ndarray:

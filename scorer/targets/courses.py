@@ -32,8 +32,9 @@ class CoursesTarget(CalendarTarget):
 
     @cached_property
     def term(self) -> int:
-        """The latest term in progress that has students, or else the latest required one that has begun."""
-        return int(self._in_progress[-1]) if len(self._in_progress) else super().term
+        """The latest term in progress that has students, required if any is. Or else the last required."""
+        terms, required = self._in_progress.tolist(), self.records.terms["required"].to_numpy()
+        return max(terms, key=lambda term: (required[term], term)) if terms else super().term
 
     @property
     def checkpoint_names(self) -> tuple[str, ...]:
@@ -100,6 +101,10 @@ class CoursesTarget(CalendarTarget):
         graded = courses["result"].isin(["passed", "failed"]).astype(float).where(stayed)
         shares = graded.groupby([courses["term"], courses["course"].cat.codes]).transform("mean")
         return (shares.fillna(1) >= LEAST_GRADED).to_numpy()
+
+    @property
+    def _current_terms(self) -> np.ndarray:
+        return self._in_progress
 
     @property
     def _scored_terms(self) -> np.ndarray:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from scorer.config.target import IN_TERM
-from scorer.findings import Finding
 from scorer.records.calendar import ALWAYS, NEVER, day_numbers, horizon_terms
 from scorer.records.feeds import in_progress
 from scorer.records.snapshot import Records
@@ -51,8 +50,6 @@ COURSE_SOURCES = {
 }
 # Not having registered means something only once this share of the term's students has.
 MOST = 0.5
-# An activity feed is thought to have stopped after this many days without a row.
-SILENT_DAYS = 5
 
 
 @dataclass(frozen=True)
@@ -87,7 +84,7 @@ class Dated:
         for term in self.terms_in_progress:
             feed = records.feeds.read[term]
             dated[term] |= (feed.activity["day"] < self.today).any()
-            dated[term] |= coursework.last_news(feed, self.today) > ALWAYS
+            dated[term] |= (coursework.last_news(feed, self.today) > ALWAYS).any()
         return dated
 
     @cached_property
@@ -154,28 +151,8 @@ class Dated:
             [self._seats[day]] = snapshots.seats_on(self.records, [day], self._kinds)
         return self._seats[day]
 
-    def silent_feeds(self) -> list[Finding]:
-        """A finding where the terms in progress have had no activity for days, though they or others had."""
-        feeds, terms = self.records.feeds, self.records.terms
-        current = in_progress(terms, [self.today])
-        days = [feeds.read[term].activity["day"].to_numpy() for term in self.terms_in_progress]
-        last = max((int(each[each < self.today].max(initial=ALWAYS)) for each in days), default=ALWAYS)
-        required = current[terms["required"].to_numpy()[current]]
-        if not len(required) or (last == ALWAYS and not self._expects_activity(int(required[-1]))):
-            return []
-        start = int(day_numbers(terms["starts_on"])[required[-1]])
-        silent = self.today - 1 - max(last, start - 1)
-        if silent < SILENT_DAYS:
-            return []
-        since = f"since {np.datetime64(last, 'D')}" if last > ALWAYS else "for this term"
-        effect = "as they were then" if last > ALWAYS and silent <= activity.LONGEST_SILENCE else "without it"
-        message = (
-            f"No activity is loaded {since}, so students are scored {effect}, and nobody is listed for the "
-            "silence. Unless this is a holiday, check the feed from the learning platform."
-        )
-        return [Finding("silent_feed", "activity", message)]
-
-    def _expects_activity(self, term: int) -> bool:
+    def had_activity_before(self, term: int) -> bool:
+        """Whether the required term before this one had any."""
         earlier = np.flatnonzero(self.records.terms["required"][:term])[-1:]
         return any(self._filled(int(each))[snapshots.OF_ACTIVITY].any() for each in earlier)
 

@@ -6,9 +6,15 @@ SELECT EXISTS (SELECT FROM scorer.activity) OR EXISTS (SELECT FROM scorer.course
     OR EXISTS (SELECT FROM scorer.courses) AND EXISTS (SELECT FROM scorer.enrolments WHERE registered_on IS NOT NULL);
 
 -- name: activity
+-- Activity with no course is stored under one term, and counts in every term that overlaps it.
 -- The first 20 bytes of an array give its type and size.
 SELECT student_id, course, kind, substring(array_send(days) FROM 21), substring(array_send(amounts) FROM 21)
-FROM scorer.activity WHERE term_code = %s;
+FROM scorer.activity
+WHERE (term_code = %(term)s OR course = '') AND term_code = ANY(ARRAY(
+    SELECT other.term_code FROM scorer.terms AS own, scorer.terms AS other
+    WHERE own.term_code = %(term)s
+        AND (other = own OR (other.starts_on, other.results_on) OVERLAPS (own.starts_on, own.results_on))
+));
 
 -- name: coursework
 SELECT student_id, course, assignment, due_on, submitted_on, graded_on, 100 * score / nullif(out_of, 0), weight

@@ -91,7 +91,8 @@ SELECT
     week_starts_on,
     (
         SELECT count(DISTINCT day) FROM scorer.activity, unnest(days) AS day
-        WHERE (student_id, term_code, course) = (progress.student_id, progress.term_code, progress.course)
+        WHERE (student_id, course) = (progress.student_id, progress.course)
+            AND (term_code = progress.term_code OR course = '')
             AND day >= week_starts_on AND day < least(week_starts_on + 7, (SELECT as_of FROM scorer.publication))
     )::integer AS active_days,
     active_days AS class_active_days,

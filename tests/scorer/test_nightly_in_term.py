@@ -133,6 +133,21 @@ def test_a_dead_feed_lists_nobody_for_its_silence(new_database):
     assert ("silent_feed",) in ask(service, "SELECT kind FROM scorer.alerts WHERE level = 'act'")
 
 
+def test_between_terms_a_night_has_nobody_to_score_and_succeeds(service):
+    summary = service.run(START + timedelta(170))
+    assert (summary.scored, summary.listed) == (0, 0)
+    assert service.view("at_risk_list").empty and service.view("forecast").empty
+
+
+def test_activity_with_no_course_counts_in_both_of_two_overlapping_terms(new_database):
+    college, day = taught(100), START + timedelta(80)
+    logins = college.activity.drop(columns=["course", "term_code"]).drop_duplicates()
+    service = loaded(new_database(), replace(college, activity=logins))
+    service.run(day)
+    shown = service.view("student_courses").query("course.isna()").groupby("student_id")["last_active_on"]
+    assert shown.size().max() == 2 and shown.nunique().max() == 1
+
+
 def test_the_backtest_goes_week_by_week_and_tells_how_early_it_warned(tmp_path):
     college = taught(400)
     # Whoever drops one course drops them all.

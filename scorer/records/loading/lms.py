@@ -246,7 +246,15 @@ def coursework_rows(connection: Connection, sheet: Sheet, config: Config) -> Row
         name: by_header[getattr(layout, name)] for name in fields if getattr(layout, name) in by_header
     }
     repeated, skipped = len(sheet) - len(rows), +registry.skipped
-    return Rows("coursework", keys, columns, rows, skipped=skipped, repeated=repeated, erased=registry.erased)
+    undated = (
+        ~is_null(columns["score"]) & is_null(columns["graded_on"])
+        if {"score", "graded_on"} <= {*columns}
+        else None
+    )
+    found = Rows(
+        "coursework", keys, columns, rows, skipped=skipped, repeated=repeated, erased=registry.erased
+    )
+    return found if undated is None else replace(found, undated_scores=int(undated[rows].sum()))
 
 
 def read_marks(sheet: Sheet, config: Config) -> dict[str, pa.Array]:

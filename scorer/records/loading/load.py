@@ -216,7 +216,12 @@ def write_rows(
         report.lacking = 0
     unchanged = report.unchanged + len(rows.chosen) - len(rest.chosen)
     return replace(
-        report, unchanged=unchanged, repeated=rows.repeated, erased=rows.erased, skipped=rows.skipped
+        report,
+        unchanged=unchanged,
+        repeated=rows.repeated,
+        erased=rows.erased,
+        skipped=rows.skipped,
+        undated_scores=rows.undated_scores,
     )
 
 

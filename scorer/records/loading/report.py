@@ -23,6 +23,8 @@ class LoadReport:
     erased: int = 0
     # Other rows that were skipped, counted by the reason.
     skipped: dict[str, int] = field(default_factory=dict)
+    # Scores that are stored, and cannot be used until they have a date.
+    undated_scores: int = 0
     # Students who were carried over to new ids.
     carried: int = 0
     # Groups of stored ids that are likely to be one person's.
@@ -53,6 +55,7 @@ class LoadReport:
             "carried over to new ids": self.carried,
             "repeated and kept once": self.repeated,
             "of erased students skipped": self.erased,
+            "with a score that is not used until it has a graded_on": self.undated_scores,
         } | {f"{why} skipped": count for why, count in self.skipped.items()}
         counts += [f"{count:,} {what}" for what, count in rare.items() if count]
         return f"{self.kind}: {', '.join(counts)}"

@@ -41,6 +41,7 @@ class Rows:
     repeated: int = 0
     erased: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
+    undated_scores: int = 0
 
     @property
     def value_names(self) -> list[str]:

@@ -14,11 +14,12 @@ from scorer.disclosure import SMALLEST_GROUP
 from scorer.records.calendar import ALWAYS, NEVER
 from scorer.records.feeds import Feed
 from scorer.targets.in_term.habits import Mix, Weeks
+from scorer.targets.in_term.outages import LONGEST_SILENCE, Outages, Watch
 
 # Earlier activity fades over this many days of the class's clock.
 SPANS = {"week": 5.0, "month": 20.0, "term": np.inf}
-# A class is tracked once this share of it has been seen, and until it has been silent for so many days.
-LEAST_SEEN, LONGEST_SILENCE = 0.5, 14
+# A class is tracked once this share of it has been seen, and until it has long been silent.
+LEAST_SEEN = 0.5
 # A student with no activity stands at the logarithm of this, against 0 for the class's mean.
 FLOOR = 0.05
 # A student's measure is the mean over their tracked classes, unless it is named here.
@@ -45,12 +46,16 @@ def measures_of(kinds: Sequence[str]) -> list[str]:
 
 def measure_activity(feed: Feed, days: Sequence[int], mixed: list[str]) -> Iterator[dict[str, np.ndarray]]:
     """For each of these rising days, each seat's MEASURES and those of the `mixed` kinds, from before it."""
-    seats, kinds, when, amounts = (feed.activity[name].to_numpy() for name in feed.activity)
-    tally, done = _Tally(feed, mixed), 0
+    watch, tally, first = Watch(feed), None, int(feed.activity["day"].to_numpy()[:1].min(initial=NEVER))
     for day in days:
-        for past in range(when[done], min(day, when[-1] + 1)) if done < len(when) else ():
-            rows = slice(done, done := int(np.searchsorted(when, when.dtype.type(past + 1))))
-            tally.add(past, seats[rows], kinds[rows], amounts[rows])
+        outages = watch.before(day)
+        # Leaving a kind out, or taking it back, changes the earlier days too.
+        if tally is None or tally.outages.kinds != outages.kinds:
+            tally, done = _Tally(feed, mixed), first
+        tally.outages = outages
+        for past in range(done, day):
+            tally.read(past)
+        done = max(done, day)
         yield tally.on(day)
 
 
@@ -59,6 +64,7 @@ class _Tally:
 
     def __init__(self, feed: Feed, mixed: list[str]) -> None:
         self.feed, self.weeks, self.mix = feed, Weeks(feed), Mix(feed, mixed)
+        self.outages = Outages()
         seats, classes = len(feed.seats), feed.class_count
         self.spans = np.array(list(SPANS.values()))[:, None]
         self.effort, self.active = np.zeros((2, len(SPANS), seats))
@@ -70,7 +76,16 @@ class _Tally:
         self.elapsed, self.week = np.zeros((len(SPANS), classes)), np.zeros((7, classes))
         self.heard, self.noted = np.full(classes, ALWAYS), ALWAYS
 
-    def add(self, day: int, seats: np.ndarray, kinds: np.ndarray, amounts: np.ndarray) -> None:
+    def read(self, day: int) -> None:
+        seats, kinds, amounts = self.feed.activity_on(day)
+        # Staff are told when a student last came, whether or not it counts.
+        self.last_day[seats] = day
+        if self.outages.kinds:
+            counted = ~np.isin(kinds, list(self.outages.kinds))
+            seats, kinds, amounts = seats[counted], kinds[counted], amounts[counted]
+        self._add(day, *(each[:0] if day in self.outages.days else each for each in (seats, kinds, amounts)))
+
+    def _add(self, day: int, seats: np.ndarray, kinds: np.ndarray, amounts: np.ndarray) -> None:
         classes = self.feed.classes
         _, alike = np.unique(classes[seats] * len(self.feed.kinds) + kinds, return_inverse=True)
         usual = np.bincount(alike, amounts) / np.bincount(alike)
@@ -91,7 +106,6 @@ class _Tally:
         fading = fading[:, classes]
         self.effort = self.effort * fading + effort
         self.active = self.active * fading + active
-        self.last_day[active] = day
         self.first_day[active & (self.first_day == NEVER)] = day
         self.early_days += active & (day < self.feed.start)
         # Time before a student joins the class is no absence.
@@ -113,7 +127,7 @@ class _Tally:
         feed, classes, held = self.feed, self.feed.classes, self.feed.held(day)
         heard = self.heard[classes]
         tracked = held & (day - heard <= LONGEST_SILENCE + 1)
-        tracked &= feed.class_mean(self.last_day > ALWAYS, held) >= LEAST_SEEN
+        tracked &= feed.class_mean(self.first_day < NEVER, held) >= LEAST_SEEN
         away = self.clock[classes] - self.last_time
         active = self.active / self.elapsed[:, classes].clip(1)
         weeks, found = self.weeks.against_class(held), {}
@@ -157,6 +171,8 @@ def word_activity(seats: pd.DataFrame) -> pd.Series:
     active = active.str.replace("most of students", "most students").where(large, "")
     below = _percent((1 - seats["standing this month"]).clip(upper=0.99)).where(large, "most")
     long_away = (seats["silent_days"] >= LEAST_DAYS_AWAY) & (seats["standing in days away"] > 0.5)
+    # A course that has wound down is nobody's absence.
+    long_away &= np.expm1(seats["days away"]) >= LEAST_DAYS_AWAY / 2
     news = [
         (seats["last_active"] == ALWAYS, "no activity" + where + " yet" + active),
         (long_away, "no activity" + where + " for " + seats["silent_days"].astype("str") + " days" + active),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from scorer.disclosure import SMALLEST_GROUP
-from scorer.records.calendar import ALWAYS
+from scorer.records.calendar import ALWAYS, NEVER
 from scorer.records.feeds import Feed
 from scorer.records.groups import Groups, standing_within
 
@@ -39,18 +39,27 @@ MARKS = {
 MEASURES = HANDING_IN | MARKS
 
 
-def last_news(feed: Feed, day: int) -> int:
-    """The last day before this one on which anybody handed work in or got a mark."""
-    days = (feed.coursework[name].to_numpy() for name in ("submitted", "graded"))
-    return max(int(each[each < day].max(initial=ALWAYS)) for each in days)
+def last_news(feed: Feed, day: int) -> np.ndarray:
+    """For each class, the last day before this one on which its feed is known to have worked.
+
+    That is its own last hand-in or mark, unless half of the classes have had a later one.
+    """
+    classes, news = feed.classes[feed.coursework["seat"]], np.full(feed.class_count, ALWAYS)
+    for name in ("submitted", "graded"):
+        days = feed.coursework[name].to_numpy()
+        np.maximum.at(news, classes[days < day], days[days < day])
+    heard = news[news > ALWAYS]
+    return news.clip(np.quantile(heard, 0.5, method="higher")) if len(heard) else news
 
 
 @dataclass(frozen=True)
 class Work:
-    """The work of held seats that was due or handed in before a day, in order of seat and due date."""
+    """The work of held seats that was due or handed in before a day, in order of seat and `when`."""
 
     # Positions in the feed's coursework.
     rows: np.ndarray
+    # Its due date. For an assignment with none, the day on which it mostly came in.
+    when: np.ndarray
     handed_in: np.ndarray
     # NaN where it is not yet known.
     mark: np.ndarray
@@ -73,16 +82,18 @@ def work_on(feed: Feed, day: int) -> Work:
     # A zero for nothing handed in is missed work. Any other mark shows that work was done, perhaps on paper.
     handed_in = (submitted < day) | ((graded < day) & (mark > 0))
     rows = np.flatnonzero(feed.held(day)[seat] & (handed_in | (due < day)))
-    rows = rows[np.lexsort((due[rows], seat[rows]))]
+    came = Groups(task[rows], task.max(initial=0) + 1).mean(np.minimum(submitted, graded)[rows].clip(max=day))
+    when = np.where(due == NEVER, came[task], due)
+    rows = rows[np.lexsort((when[rows], seat[rows]))]
     seat, task, due, handed_in = seat[rows], task[rows], due[rows], handed_in[rows]
     uptake = np.bincount(task, handed_in)[task] / np.bincount(task)[task]
     # Work that fell due since the feed's last news may have been handed in unheard.
-    owed = (due <= last_news(feed, day)) & (uptake >= LEAST_HANDED_IN)
-    owed &= handed_in | (due > feed.seats["joined"].to_numpy()[seat])
+    owed = (due <= last_news(feed, day)[feed.classes[seat]]) & (uptake >= LEAST_HANDED_IN)
+    owed &= handed_in | (due > feed.seats["added"].to_numpy()[seat])
     marked, mark = handed_in & (graded[rows] < day) & ~np.isnan(mark[rows]), mark[rows]
     zeros = np.bincount(task, marked & (mark <= NEXT_TO_NONE))
     marked &= ((zeros < SMALLEST_GROUP) | (zeros < MOST_ZEROS * np.bincount(task, marked)))[task]
-    return Work(rows, handed_in, np.where(marked, mark, np.nan), uptake, owed)
+    return Work(rows, when[rows], handed_in, np.where(marked, mark, np.nan), uptake, owed)
 
 
 def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
@@ -98,7 +109,10 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
     weight = np.where(counted, np.nan_to_num(weight, nan=1).clip(0) + 0.01, np.nan)
     points = seats.sum(weight * np.nan_to_num(work.mark)) / seats.sum(weight)
     handed_in = np.nan_to_num(seats.sum(work.handed_in))
-    class_handed_in = feed.class_mean(handed_in, held)
+    # Where work that is not handed in has rows, a seat with none is excused, or is not in the platform.
+    unasked = np.isnan(seats.sum(work.handed_in)) & (feed.by_class(seats.sum(owed) > 0) > 0)[feed.classes]
+    unasked &= missed.any()
+    class_handed_in = feed.class_mean(handed_in, held & ~unasked)
 
     def among(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.where(rows, values, np.nan)
@@ -111,7 +125,7 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
         "share missed beyond the class": seats.mean(among(owed, missed - (1 - work.uptake))),
         # Missing what nearly everybody handed in says most.
         "latest missed": seats.last(among(owed, missed * work.uptake)),
-        "handed in beyond the class": among(class_handed_in > 0, handed_in - class_handed_in),
+        "handed in beyond the class": among((class_handed_in > 0) & ~unasked, handed_in - class_handed_in),
         "share late": late,
         "standing in timeliness": feed.standing(early, held),
         "standing in the latest hand-in": feed.standing(_latest_hand_in(feed, work, day), held),
@@ -127,6 +141,7 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
         "mean mark": mark,
         "assignments due": seats.sum(owed),
         "handed_in": handed_in,
+        "unasked": unasked,
         "class_marked": feed.by_class(~np.isnan(mark))[feed.classes],
         "class_mark": feed.class_mean(mark, ~np.isnan(mark)),
         "class_late": feed.class_mean(late, ~np.isnan(late)),
@@ -135,17 +150,19 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
 
 def _latest_hand_in(feed: Feed, work: Work, day: int) -> np.ndarray:
     """When each seat handed in the last assignment that its class has begun on, or `day` if it has not."""
-    seat, task, due, submitted = (
-        feed.coursework[name].to_numpy()[work.rows] for name in ("seat", "task", "due", "submitted")
+    seat, task, submitted = (
+        feed.coursework[name].to_numpy()[work.rows] for name in ("seat", "task", "submitted")
     )
     dated, classes = submitted < day, feed.classes
     begun = np.bincount(task, dated)[task] >= LEAST_BEGUN * feed.by_class(feed.held(day))[classes[seat]]
     rows = np.flatnonzero(begun & dated)
-    rows = rows[np.lexsort((task[rows], due[rows]))]
+    rows = rows[np.lexsort((task[rows], work.when[rows]))]
     latest = Groups(classes[seat[rows]], feed.class_count).last(task[rows].astype(float))[classes]
-    when = np.where(np.isnan(latest), np.nan, day)
-    own = work.handed_in & (task == latest[seat])
-    when[seat[own]] = np.where(dated, submitted, np.nan)[own]
+    own = task == latest[seat]
+    # Once it is due, all who had to do it have a row.
+    has_rows = np.bincount(classes[seat], own & work.missed, feed.class_count) > 0
+    when = np.where(np.isnan(latest) | has_rows[classes], np.nan, day)
+    when[seat[own]] = np.select([dated, work.handed_in], [submitted, np.nan], day)[own]
     return when
 
 

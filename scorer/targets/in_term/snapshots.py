@@ -95,11 +95,13 @@ def sum_up(seats: pd.DataFrame, students: np.ndarray, kinds: list[str]) -> np.nd
 
 
 def without_account(seats: pd.DataFrame) -> np.ndarray:
-    """The students who hand work in and yet have no activity: the feed must be missing them."""
-    students, last_active, handed_in = (
-        seats[name].to_numpy() for name in ("student", "last_active", "handed_in")
+    """The students with no activity whom the feed must be missing: they hand work in, or are set none."""
+    students, last_active, handed_in, unasked, due = (
+        seats[name].to_numpy()
+        for name in ("student", "last_active", "handed_in", "unasked", "assignments due")
     )
-    return np.setdiff1d(students[handed_in > 0], students[last_active > ALWAYS])
+    missing = np.union1d(students[handed_in > 0], np.setdiff1d(students[unasked], students[due > 0]))
+    return np.setdiff1d(missing, students[last_active > ALWAYS])
 
 
 def past_rows(

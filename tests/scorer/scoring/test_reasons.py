@@ -10,7 +10,7 @@ from scorer.config import parse_config
 from scorer.demo.college import simulate_college
 from scorer.records.snapshot import Records
 from scorer.scoring.facts import gather_facts
-from scorer.scoring.reasons import SMALLEST_EFFECT, Reasoner
+from scorer.scoring.reasons import SMALLEST_EFFECT, Norm, Reasoner
 from scorer.targets import open_target
 from training.model import fit_model
 from training.recipe import Recipe
@@ -136,3 +136,11 @@ def test_a_ratio_that_was_worse_in_earlier_terms_is_quoted_over_them(college):
     told = college["words"].str.extract(r"pass rate in an average term: ([\d.]+); typical is ([\d.]+)")
     value, typical = told.dropna().astype(float).to_numpy().T
     assert len(value) and (value < typical).all()
+
+
+def test_a_number_that_hardly_goes_with_risk_is_never_bad_news():
+    rng = np.random.default_rng(1)
+    values = pd.Series(rng.normal(size=8_000))
+    for slope, any_bad in ((0.02, False), (0.5, True)):
+        at_risk = rng.random(len(values)) < expit(slope * values.to_numpy())
+        assert Norm.of(values, at_risk).is_bad(values).any() == any_bad

@@ -154,6 +154,48 @@ def test_a_silent_week_is_nobodys_absence():
     assert not opened(college).findings
 
 
+def logins_and_library(stopped_for):
+    """Everybody logs in until some days ago. Two in five also use the library, whatever their risk."""
+    college, rng = taught(150), np.random.default_rng(0)
+    seats = college.enrolments.merge(college.terms).merge(pd.DataFrame({"day": range(95)}), "cross")
+    rows = seats[["student_id", "term_code"]].assign(
+        occurred_on=seats["starts_on"] + pd.to_timedelta(seats["day"], "D"), course="", amount=1.0
+    )
+    library = rows[(rows["student_id"].str[1:].astype(int) % 5 < 2) & (rng.random(len(rows)) < 0.4)]
+    logins = rows[
+        (rng.random(len(rows)) < 0.6) & (rows["occurred_on"] < pd.Timestamp(DAY - timedelta(stopped_for)))
+    ]
+    activity = pd.concat([logins.assign(kind="login"), library.assign(kind="library")])
+    return replace(
+        college,
+        activity=activity,
+        enrolments=college.enrolments.assign(registered_on=pd.Timestamp(2019, 1, 1)),
+    )
+
+
+@pytest.mark.parametrize("days", [7, 20])
+def test_when_one_kind_stops_nobody_is_absent_for_it(days):
+    college = logins_and_library(days)
+    frame, words = seen(college)
+    assert not words[ACTIVITY].str.contains("no activity").any()
+    if days == 7:
+        before = activity_of(seen(college, DAY - timedelta(days))[0])
+        both = before.index.intersection(frame.index)
+        pd.testing.assert_frame_equal(activity_of(frame).loc[both], before.loc[both])
+    else:
+        assert activity_of(frame).isna().all().all()
+    [finding] = opened(college).findings
+    assert "'login'" in finding.message and str(DAY - timedelta(days)) in finding.message
+
+
+def test_a_feed_that_comes_once_a_week_is_silent_only_once_it_misses_a_week():
+    college = taught()
+    weekly = without(college, college.activity["occurred_on"].dt.day_of_week != DAY.weekday())
+    assert not opened(weekly).findings
+    missed = without(weekly, weekly.activity["occurred_on"] >= pd.Timestamp(DAY))
+    assert [finding.subject for finding in opened(missed, DAY + timedelta(1)).findings] == ["activity"]
+
+
 def test_after_a_long_silence_or_in_an_untracked_course_students_are_scored_without_activity():
     college = taught()
     activity = college.activity
@@ -184,6 +226,73 @@ def test_a_student_who_hands_work_in_and_has_no_activity_has_no_account():
     frame, words = seen(replace(hidden, coursework=idle))
     assert frame.at[student, "[never seen]"] == 1
     assert " yet; " in words.at[student, ACTIVITY]
+
+
+def test_a_student_who_is_set_no_work_has_missed_none_and_with_no_activity_has_no_account():
+    college = taught(100)
+    student = seen(college)[0]["[standing this term]"].idxmax()
+    unset = replace(college, coursework=college.coursework[college.coursework["student_id"] != student])
+    row = seen(unset)[0].loc[student]
+    assert row.filter(regex="missed\\]|hand").drop(["[terms missed]", "[terms just missed]"]).isna().all()
+    assert row["[never seen]"] == 0
+    assert (
+        activity_of(seen(without(unset, unset.activity["student_id"] == student))[0])
+        .loc[student]
+        .isna()
+        .all()
+    )
+
+
+def test_without_course_rows_a_first_assignment_can_be_missed():
+    college, day = taught(100), START + timedelta(15)
+    bare = replace(college, courses=college.courses[:0], activity=college.activity[:0])
+    frame, _ = seen(bare, day, **PERSISTENCE)
+    work = college.coursework.query("term_code == 'T4' and assignment == 'A10'")
+    on_time = college.enrolments.query("term_code == 'T4' and registered_on < @START")["student_id"]
+    missed = work["submitted_on"].isna().groupby(work["student_id"]).sum()[on_time]
+    assert missed.sum() > 0 and list(frame.loc[on_time, "[missed]"]) == list(missed)
+
+
+def test_marked_work_with_no_dates_is_not_missed():
+    college = taught(100)
+    student = seen(college)[0].query("`[missed]` == 0").index[0]
+    work = college.coursework
+    first = (work["student_id"] == student) & (work["assignment"] == "A30")
+    on_paper = work.assign(**{name: work[name].mask(first) for name in ("submitted_on", "graded_on")})
+    assert seen(replace(college, coursework=on_paper))[0].at[student, "[missed]"] == 0
+
+
+def test_work_with_no_due_date_is_the_latest_only_while_it_is_recent():
+    college = taught(100)
+    quiz = college.coursework.query("assignment == 'A10'").assign(assignment="Quiz", due_on=pd.NaT)
+    with_quiz = replace(college, coursework=pd.concat([college.coursework, quiz]))
+    before, after = (
+        seen(each)[0].query("`[missed]` == 0").filter(like="the latest") for each in (college, with_quiz)
+    )
+    pd.testing.assert_frame_equal(after.dropna(), before.dropna())
+
+
+def test_coursework_that_stops_in_most_courses_is_reported():
+    college, day = taught(100), START + timedelta(40)
+    work = college.coursework
+    stopped = (work["course"] != "ART") & (work["due_on"] >= pd.Timestamp(START + timedelta(30)))
+    lost = {name: work[name].mask(stopped) for name in ("submitted_on", "graded_on", "score")}
+    assert not opened(college, day).findings
+    [finding] = opened(replace(college, coursework=work.assign(**lost)), day).findings
+    assert finding.subject == "coursework"
+
+
+def test_a_small_late_session_with_no_dated_records_leaves_everybody_in_term():
+    college, day = taught(), START + timedelta(70)
+    courses, later = college.courses, college.courses["term_code"] == "T5"
+    college = replace(
+        college,
+        enrolments=college.enrolments.assign(registered_on=pd.NaT),
+        courses=courses.assign(**{name: courses[name].mask(later) for name in ("added_on", "dropped_on")}),
+        activity=college.activity.query("term_code != 'T5'"),
+        coursework=college.coursework.query("term_code != 'T5'"),
+    )
+    assert list(opened(college, day).current) == ["in_term"]
 
 
 def test_an_idle_week_tells_although_the_next_makes_up_for_it():

@@ -204,6 +204,11 @@ def test_coursework_is_stored_with_its_defaults(loader):
     assert "differs from line 2" in loader.refusal("coursework", f"{content}\n{rows[0].replace('7.5', '8')}")
 
 
+def test_a_score_with_no_date_is_counted(loader):
+    report = loader.load("coursework", WORK + "\n12345,2023-FA,ART 100,Quiz,2023-10-02,2023-10-01,,8")
+    assert "1 with a score that is not used until it has a graded_on" in report.summary
+
+
 def test_plain_grades_and_dates_need_no_config(loader):
     loader.config = loader.config.model_validate({"target": {"kind": "persistence"}, "columns": {}})
     rows = [
