@@ -56,7 +56,7 @@ def _failed_kind(feeds: list[Feed], today: int, taught_until: float) -> str | No
     if today - since < SILENT_DAYS or since > taught_until:
         return None
     return (
-        f"Next to no activity of the kind {', '.join(map(repr, sorted(failing)))} is loaded from "
+        f"Next to no activity of the kind {' or '.join(map(repr, sorted(failing)))} is loaded from "
         f"{np.datetime64(since, 'D')} on, {_effect(today - since <= LONGEST_SILENCE)}"
     )
 

@@ -36,7 +36,7 @@ MEASURES = {
     "standing in the first visit": "mean",
     "standing in visits before the term": "mean",
 }
-LEAST_DAYS_AWAY, LOW_STANDING, SHARP_FALL = 7, 0.4, -0.5
+LEAST_DAYS_AWAY, LOW_STANDING, SHARP_FALL, LEAST_LIVELY = 7, 0.4, -0.5, 0.2
 
 
 def measures_of(kinds: Sequence[str]) -> list[str]:
@@ -171,11 +171,14 @@ def word_activity(seats: pd.DataFrame) -> pd.Series:
     active = active.str.replace("most of students", "most students").where(large, "")
     below = _percent((1 - seats["standing this month"]).clip(upper=0.99)).where(large, "most")
     long_away = (seats["silent_days"] >= LEAST_DAYS_AWAY) & (seats["standing in days away"] > 0.5)
-    # A course that has wound down is nobody's absence.
-    long_away &= np.expm1(seats["days away"]) >= LEAST_DAYS_AWAY / 2
+    # In a course that has wound down, being away is no news.
+    lively = share >= LEAST_LIVELY
     news = [
-        (seats["last_active"] == ALWAYS, "no activity" + where + " yet" + active),
-        (long_away, "no activity" + where + " for " + seats["silent_days"].astype("str") + " days" + active),
+        (lively & (seats["last_active"] == ALWAYS), "no activity" + where + " yet" + active),
+        (
+            lively & long_away,
+            "no activity" + where + " for " + seats["silent_days"].astype("str") + " days" + active,
+        ),
         (
             seats["standing this month"] < LOW_STANDING,
             "less active"

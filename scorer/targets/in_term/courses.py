@@ -11,8 +11,8 @@ from scorer.records.snapshot import Records
 
 # A course's pass rate starts from this many students with the rate of all courses.
 PRIOR_STUDENTS = 20
-# A pass rate is a reason only if it is this many points below the usual one.
-CLEARLY_HARDER = 5
+# A pass rate is a reason only if it is this far below the usual one, and two standard errors.
+CLEARLY_HARDER = 0.05
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Timetables:
 
     @cached_property
     def pass_rates(self) -> pd.DataFrame:
-        """The held rows, with the course's earlier pass `rate` and all courses' `usual` one.
+        """The held rows, with the course's earlier pass `rate`, its `students`, and the `usual` rate.
 
         A new course counts as a usual one. A blank would only mark the first term of the records.
         """
@@ -85,7 +85,7 @@ class Timetables:
         rates = usual + (passed - settled * usual) / (settled + PRIOR_STUDENTS)
         held = self.rows[self.rows["held"]]
         place = held["course"].cat.codes.to_numpy(), held["term"].to_numpy()
-        return held.assign(rate=rates[place], usual=usual[place[1]])
+        return held.assign(rate=rates[place], students=settled[place], usual=usual[place[1]])
 
     @cached_property
     def _results(self) -> tuple[np.ndarray, np.ndarray]:
@@ -147,11 +147,13 @@ class Timetables:
     def word_pass_rates(self) -> pd.Series:
         """By position, the hardest of a student's courses, where it is clearly harder than most."""
         rows = self._hardest
+        error = np.sqrt(rows["usual"] * (1 - rows["usual"]) / (rows["students"] + PRIOR_STUDENTS))
+        rows = rows[rows["usual"] - rows["rate"] >= np.maximum(CLEARLY_HARDER, 2 * error)]
         rate, usual = ((100 * rows[name]).round().astype(int) for name in ("rate", "usual"))
         told = (
             "takes " + rows["course"].astype("str") + ", which about " + rate.astype("str") + "% have passed"
         )
-        return (told + "; typical is " + usual.astype("str") + "%")[rate <= usual - CLEARLY_HARDER]
+        return told + "; typical is " + usual.astype("str") + "%"
 
     def word_earlier(self) -> pd.Series:
         """By position, how many earlier courses a student did not pass, where that is any."""
