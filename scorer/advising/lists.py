@@ -19,7 +19,7 @@ DUE = ("follow_up", "risen", "new", "not_reached")
 MOST_WORDS = 8
 # In bytes. A shorter word would be found by chance where two names meet.
 RUNS_OVER_SPACES = 6
-# A search is made first among all students, whose names are in an index, unless it matches more than these.
+# A search is made first among all students, unless it matches more than these.
 FEW_MATCHES = 10_000
 # In a long list, a wider search stops this many rows past the start of its page.
 MOST_COUNTED = 1_000
@@ -41,7 +41,7 @@ class StudentList:
     own_columns: tuple[str, ...] = ()
     # The columns of `student_overview` that a page shows and the view lacks, for downloads.
     added_columns: tuple[str, ...] = ()
-    # Whether it can hold most of the college.
+    # Whether it can hold most of the college, in an order that no index has.
     long: bool = False
 
 
@@ -62,7 +62,6 @@ LISTS = {
         "students",
         "plain_name",
         added_columns=("state", "programme", "risk", "band"),
-        long=True,
     ),
     "not-registered": StudentList(
         "Not registered",
@@ -110,6 +109,8 @@ class Selection:
     descending: bool = False
     # The ids of all who match the search, where `with_matches` has found them.
     matches: tuple[str, ...] | None = None
+    # Whether it found too many to keep.
+    wide: bool = False
 
     @property
     def list(self) -> StudentList:
@@ -183,12 +184,14 @@ def _in_name(part: str) -> sql.Composable:
 
 
 def with_matches(connection: Connection, selection: Selection) -> Selection:
-    """The selection with its search already made, if few students match it."""
+    """The selection with its search already made. It is for a reader who sees every student."""
     if not selection.search or selection.of == "students":
         return selection
-    found = connection.execute(Selection("students", selection.search).select("student_id", FEW_MATCHES + 1))
-    ids = tuple(student_id for (student_id,) in found)
-    return replace(selection, matches=ids) if len(ids) <= FEW_MATCHES else selection
+    tests = sql.SQL(" AND ").join(_search_tests(selection.search))
+    [(ids,)] = connection.execute(query("caseloads.matches").format(tests=tests, most=FEW_MATCHES + 1))
+    return (
+        replace(selection, matches=tuple(ids)) if len(ids) <= FEW_MATCHES else replace(selection, wide=True)
+    )
 
 
 @dataclass(frozen=True)
@@ -206,7 +209,8 @@ class Page:
 def read_page(connection: Connection, selection: Selection, limit: int, skip: int = 0) -> Page:
     """Each row has the student's id and the list's `own_columns`. `add_details` looks up the rest."""
     columns = ", ".join(["student_id", *selection.list.own_columns])
-    wide = selection.list.long and selection.search and selection.matches is None
+    unmade = selection.search and selection.matches is None
+    wide = unmade if selection.of == "students" else selection.wide and selection.list.long
     page = (_read_first_matches if wide else _read_counted)(connection, selection, columns, limit, skip)
     # Past the end, as when the last student of a page has been dealt with, the first page is shown.
     return read_page(connection, selection, limit) if skip and not page.rows else page

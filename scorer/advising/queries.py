@@ -38,7 +38,7 @@ def first(connection: Connection, statement: Statement, *parameters: Any) -> Row
 
 
 def published_run(connection: Connection) -> Row | None:
-    """Its row of `runs`, with the outcome that risk is the chance of, and any `warning` about its list."""
+    """Its row of `runs`, with any `warning` about its list."""
     return first(connection, query("caseloads.published_run"))
 
 

@@ -35,6 +35,11 @@ def chosen(name: str) -> Selection:
     return Selection(name, search, filters, *ticked, sort, "descending" in asked)
 
 
+def searched(name: str) -> Selection:
+    """An adviser's students are few enough to be searched one by one."""
+    return lists.with_matches(g.connection, chosen(name)) if g.may["everyone"] else chosen(name)
+
+
 def chosen_page(selection: Selection, size: int) -> Page:
     """The page of this many rows that the request asks for."""
     number = min(max(request.args.get("page", 1, int), 1), 10**6)
@@ -53,7 +58,7 @@ def home() -> ResponseReturnValue:
 @pages.get(f"/{ANY_LIST}")
 def show(name: str) -> ResponseReturnValue:
     """One page of a list."""
-    selection = lists.with_matches(g.connection, chosen(name))
+    selection = searched(name)
     page = chosen_page(selection, PAGE_ROWS)
     if name in ("due", "list") and g.run and g.may["writing"]:
         outreach.note_visit(g.connection, g.run["run_id"])
@@ -85,7 +90,7 @@ def due_counts() -> dict[str, int]:
 @pages.get(f"/print/{ANY_LIST}")
 def printable(name: str = "list") -> ResponseReturnValue:
     """The chosen rows, laid out for paper."""
-    selection = lists.with_matches(g.connection, chosen(name))
+    selection = searched(name)
     page = chosen_page(selection, PRINTED_ROWS)
     lists.add_details(g.connection, page.rows)
     return render_template("print.html", selection=selection, page=page, page_rows=PRINTED_ROWS)

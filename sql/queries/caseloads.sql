@@ -30,20 +30,16 @@ translate(
 -- The first test, for the part's letters in order, spares nearly all names the second.
 ({text} LIKE '%' || regexp_replace(nullif({part}, ''), '.', '\\\&%', 'g') AND strpos(replace({text}, ' ', ''), {part}) > 0);
 
+-- name: matches
+SELECT ARRAY(SELECT student_id FROM student_risk.names WHERE {tests} LIMIT {most});
+
 -- name: search_in_order
 SELECT * FROM ({listed}) AS listed
-WHERE EXISTS (SELECT FROM student_risk.students WHERE student_id = listed.student_id AND {tests} OFFSET 0)
+WHERE EXISTS (SELECT FROM student_risk.names WHERE student_id = listed.student_id AND {tests} OFFSET 0)
 OFFSET {skip} LIMIT {most};
 
 -- name: published_run
-SELECT
-    runs.*,
-    (
-        SELECT at_risk_outcome FROM student_risk.model_versions
-        ORDER BY status = 'champion' DESC, model_version DESC LIMIT 1
-    ),
-    warning,
-    records_changed_on
+SELECT runs.*, warning, records_changed_on
 FROM student_risk.runs, student_risk.list_status WHERE published;
 
 -- name: choices

@@ -25,6 +25,13 @@ CALL scorer.describe(
     'Each student''s adviser. Whoever may read this view sees every student in the other views.'
 );
 
+-- Quicker to search than `students`, which has an order and is kept to a caseload.
+-- Readers: registrars
+CREATE OR REPLACE VIEW student_risk.names WITH (security_barrier) AS
+SELECT student_id, plain_name FROM scorer.students;
+
+CALL scorer.describe('student_risk.names', 'Every student''s name, in the form that searches use.');
+
 -- `person` is who signs what the reader writes, as in scorer/store/schema/advising.py.
 CREATE OR REPLACE VIEW scorer.reader AS
 SELECT

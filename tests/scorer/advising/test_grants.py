@@ -39,12 +39,13 @@ def test_an_adviser_gets_their_caseload_from_every_view(office):
         office.query("INSERT INTO scorer.unscored VALUES (%s, 'Summer')", [student_id])
     office.query("DELETE FROM scorer.advisers WHERE student_id = '0000006'")
     assert office.ids("without_adviser") == {6}
-    for view in {name for (name,) in office.query(OF_STUDENTS)} - {"caseloads", "adviser_progress"}:
+    for view in {name for (name,) in office.query(OF_STUDENTS)} - {"caseloads", "names", "adviser_progress"}:
         everyone = office.ids(view)
         assert office.ids(view, "registrar") == everyone, view
         assert office.ids(view, "odd") == {number for number in everyone if number % 2}, view
         assert office.ids(view, "even") == {number for number in everyone if number % 2 == 0} - {6}, view
     assert attempt(office, "odd", "student_risk", "caseloads") is None
+    assert attempt(office, "odd", "student_risk", "names") is None
     assert attempt(office, "odd", "student_risk", "list_filters") == [("programme", "Programme 1")]
     choices = {choice for _, choice in attempt(office, "registrar", "student_risk", "list_filters")}
     assert choices == {"Programme 0", "Programme 1", office.staff.logins["odd"], office.staff.logins["even"]}

@@ -79,8 +79,9 @@ def test_every_view_of_students_is_kept_to_the_caseload(connection):
         SELECT table_name FROM information_schema.columns
         WHERE table_schema = 'student_risk' AND column_name = 'student_id'
             AND to_regclass('scorer.all_' || table_name) IS NULL
+        ORDER BY 1
     """
-    assert connection.execute(unkept).fetchall() == [("caseloads",)]
+    assert connection.execute(unkept).fetchall() == [("caseloads",), ("names",)]
 
 
 @pytest.mark.parametrize("order", [("registrar", "odd"), ("odd", "registrar")])
