@@ -11,7 +11,8 @@ from typing import Any
 
 from psycopg.rows import dict_row
 
-from scorer.advising.lists import Selection, facts_of, rows_of
+from scorer.advising.lists import Selection
+from scorer.advising.pages import facts_of, rows_of
 from scorer.errors import ScorerError
 from scorer.store.connection import Connection
 

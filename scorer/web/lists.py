@@ -7,7 +7,8 @@ from flask import Blueprint, abort, g, redirect, render_template, request, send_
 from flask.typing import ResponseReturnValue
 
 from scorer.advising import exports, lists, outreach, queries
-from scorer.advising.lists import LISTS, Page, Selection
+from scorer.advising.lists import LISTS, Selection
+from scorer.advising.pages import Page, add_details, read_page, with_matches
 from scorer.store.queries import query
 
 PAGE_ROWS = 50
@@ -37,13 +38,13 @@ def chosen(name: str) -> Selection:
 
 def searched(name: str) -> Selection:
     """An adviser's students are few enough to be searched one by one."""
-    return lists.with_matches(g.connection, chosen(name)) if g.may["everyone"] else chosen(name)
+    return with_matches(g.connection, chosen(name)) if g.may["everyone"] else chosen(name)
 
 
 def chosen_page(selection: Selection, size: int) -> Page:
     """The page of this many rows that the request asks for."""
     number = min(max(request.args.get("page", 1, int), 1), 10**6)
-    return lists.read_page(g.connection, selection, size, (number - 1) * size)
+    return read_page(g.connection, selection, size, (number - 1) * size)
 
 
 @pages.get("/")
@@ -64,11 +65,11 @@ def show(name: str) -> ResponseReturnValue:
         outreach.note_visit(g.connection, g.run["run_id"])
     others = None
     if selection.search and name != "students" and page.total < MOST_OTHERS:
-        matching = Selection("students", selection.search, matches=selection.matches)
-        everyone = lists.read_page(g.connection, matching, MOST_OTHERS + page.total)
+        matching = Selection("students", selection.search, matches=selection.matches, wide=selection.wide)
+        everyone = read_page(g.connection, matching, MOST_OTHERS + page.total)
         shown = {row["student_id"] for row in page.rows}
         others = replace(everyone, rows=[row for row in everyone.rows if row["student_id"] not in shown])
-    lists.add_details(g.connection, page.rows + (others.rows if others else []))
+    add_details(g.connection, page.rows + (others.rows if others else []))
     return render_template(
         "list.html",
         selection=selection,
@@ -92,7 +93,7 @@ def printable(name: str = "list") -> ResponseReturnValue:
     """The chosen rows, laid out for paper."""
     selection = searched(name)
     page = chosen_page(selection, PRINTED_ROWS)
-    lists.add_details(g.connection, page.rows)
+    add_details(g.connection, page.rows)
     return render_template("print.html", selection=selection, page=page, page_rows=PRINTED_ROWS)
 
 

@@ -79,8 +79,8 @@ def test_a_wide_search_of_a_long_list_finds_the_same_students_and_stops_counting
     expected = visitor.students(address)
     assert len(expected) == 11
     monkeypatch.setattr(lists, "PAGE_ROWS", 4)
-    monkeypatch.setattr("scorer.advising.lists.FEW_MATCHES", 3)
-    monkeypatch.setattr("scorer.advising.lists.MOST_COUNTED", 6)
+    monkeypatch.setattr("scorer.advising.pages.FEW_MATCHES", 3)
+    monkeypatch.setattr("scorer.advising.pages.MOST_COUNTED", 6)
     pages = [visitor.students(f"{address}&page={number}")[:4] for number in (1, 2, 3)]
     assert [number for page in pages for number in page] == expected
     assert "Over 6 students" in visitor.get(address).text
