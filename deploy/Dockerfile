@@ -7,7 +7,7 @@ WORKDIR /source
 COPY constraints.txt ./
 RUN pip install --constraint constraints.txt --index-url https://download.pytorch.org/whl/cpu torch
 COPY . ./
-RUN pip install --constraint constraints.txt .
+RUN pip install --constraint constraints.txt '.[mysql]'
 
 FROM python:3.12-slim-bookworm
 # LightGBM needs OpenMP.

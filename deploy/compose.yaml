@@ -52,6 +52,7 @@ services:
       SCORER_WEBHOOK_URL: ${SCORER_WEBHOOK_URL:-}
       SCORER_NOTIFY_URLS: ${SCORER_NOTIFY_URLS:-}
       SCORER_SMTP_URL: ${SCORER_SMTP_URL:-}
+    env_file: [{path: sources.env, required: false}]
     volumes: ["${SCORER_SITE:-./site}:/site:ro"]
     depends_on:
       migrate: {condition: service_completed_successfully}

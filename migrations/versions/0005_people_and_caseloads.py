@@ -18,7 +18,13 @@ ALTER TABLE scorer.outreach
     ADD CONSTRAINT outreach_follow_up_on_check CHECK (follow_up_on - contacted_on BETWEEN 0 AND 731),
     ADD UNIQUE (entry_key);
 ALTER TABLE scorer.overrides
-    ADD entry_key varchar(100), ADD UNIQUE (entry_key), ALTER author SET DEFAULT {AUTHOR};
+    ADD entry_key varchar(100), ADD UNIQUE (entry_key), ADD cancels bigint,
+    ALTER author SET DEFAULT {AUTHOR};
+-- Until now, a snooze took the place of an addition.
+UPDATE scorer.overrides AS snooze SET cancels = (
+    SELECT max(override_id) FROM scorer.overrides
+    WHERE student_id = snooze.student_id AND override_id < snooze.override_id AND kind = 'add'
+) WHERE kind = 'snooze';
 ALTER TABLE scorer.listings
     ADD since date, ADD risen boolean NOT NULL DEFAULT false, ADD has_outcome boolean NOT NULL DEFAULT false;
 ALTER TABLE scorer.runs ADD most_registered boolean NOT NULL DEFAULT false;
@@ -114,7 +120,7 @@ ALTER TABLE scorer.listings DROP since, DROP risen, DROP has_outcome;
 ALTER TABLE scorer.runs DROP most_registered;
 DROP INDEX scorer.enrolments_term_code_idx, scorer.students_outcome_idx;
 DROP INDEX scorer.students_loaded_at_idx, scorer.outcomes_loaded_at_idx;
-ALTER TABLE scorer.overrides DROP entry_key, ALTER author SET DEFAULT SESSION_USER;
+ALTER TABLE scorer.overrides DROP entry_key, DROP cancels, ALTER author SET DEFAULT SESSION_USER;
 ALTER TABLE scorer.outreach
     DROP outcome, DROP follow_up_on, DROP entry_key,
     ALTER author SET DEFAULT SESSION_USER;

@@ -84,8 +84,9 @@ def override(
     expires_on: date | None,
     seen: int | None = None,
     entry_key: str | None = None,
+    ending: str | None = None,
 ) -> None:
-    """`snooze` and `add` need an expiry. `end` cancels the one that stands.
+    """`snooze` and `add` need an expiry. `end` cancels the one that stands, if that is of the kind `ending`.
 
     `seen` is the id of the latest override that the sender knew of, or 0 for none. If there is a later one,
     this raises `Overtaken`. One that is sent again with the same `entry_key` is stored once.
@@ -107,6 +108,10 @@ def override(
                 f"Nothing was changed, because {_who(connection, earlier[0]['author'])} made a decision "
                 "about this student since you opened the page. Read it below, and send yours again if it "
                 "still applies."
+            )
+        if kind == "end" and ending and not any(row["standing"] and row["kind"] == ending for row in earlier):
+            raise Overtaken(
+                "Nothing was changed, because what you meant to end has run out since you opened the page."
             )
         connection.execute(query("caseloads.override"), [student_id, kind, reason, expires_on, entry_key])
 

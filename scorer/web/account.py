@@ -25,7 +25,8 @@ from scorer.web import logins, sign_ins
 from scorer.web.logins import Identity, Refused
 
 SHORTEST_PASSWORD = 12
-MOST_UNSENT = 10
+# Forms for each browser, and characters for each box.
+MOST_UNSENT, LONGEST_KEPT = 10, 100_000
 # Says who last used this browser, also after a restart, so that nobody is led to the last person's work.
 # It grants nothing.
 LAST_PERSON = "scorer_person"
@@ -34,20 +35,37 @@ pages = Blueprint("account", __name__)
 
 
 @dataclass
+class Unsent:
+    """A student's form that was sent after its author's sign-in had ended."""
+
+    address: str
+    form: MultiDict[str, str]
+    shown: bool = False
+
+
+@dataclass
 class Interrupted:
     """One browser's requests that had to wait for a sign-in."""
 
-    # The mark of whoever last used the browser. None if nobody has.
+    # The mark of the forms' author, or else of whoever last used the browser. None if nobody has.
     owner: str | None
     # The latest page that was asked for.
     address: str = ""
-    # The address and the form of each tab that was sent, by the student whom it is about.
-    forms: dict[str, tuple[str, MultiDict[str, str]]] = field(default_factory=dict)
+    # The forms that were sent, by the student whom each is about.
+    forms: dict[str, Unsent] = field(default_factory=dict)
 
     @property
     def unsent_at(self) -> str | None:
-        """The address of the oldest form."""
-        return next((address for address, _ in self.forms.values()), None)
+        """The address of the oldest form that has not been shown again."""
+        return next((each.address for each in self.forms.values() if not each.shown), None)
+
+    def keep(self, student_id: str, form: MultiDict[str, str]) -> None:
+        """What another tab had typed about the same student goes before this form's text."""
+        if earlier := self.forms.get(student_id):
+            for name in ("note", "reason"):
+                if (text := earlier.form.get(name, "")) not in form.get(name, ""):
+                    form[name] = f"{text}\n\n{form.get(name, '')}".strip()[:LONGEST_KEPT]
+        self.forms[student_id] = Unsent(self.address, form)
 
 
 @pages.app_template_global()
@@ -96,12 +114,19 @@ def ask_to_sign_in() -> ResponseReturnValue:
     sign_ins.end()
     for name in ("login", "may", "run"):
         g.pop(name, None)
-    owner, waiting = request.cookies.get(LAST_PERSON), interrupted()
-    waiting = waiting if waiting and waiting.owner == owner else Interrupted(owner)
-    waiting.address = request.script_root + request.full_path[:2000].removesuffix("?")
-    keeps_form = owner and request.endpoint == "students.student" and not is_from_elsewhere()
-    if form := request.form if keeps_form and len(waiting.forms) < MOST_UNSENT else None:
-        waiting.forms[request.args.get("id", "")] = waiting.address, MultiDict(form)
+    last_person = request.cookies.get(LAST_PERSON)
+    keeps_form = last_person and request.endpoint == "students.student" and not is_from_elsewhere()
+    form, waiting = MultiDict(request.form if keeps_form else None), interrupted()
+    owner = form.get("person", last_person)
+    # Another tab's reload must not displace a note.
+    if not (waiting and (waiting.owner == owner or (waiting.forms and not form))):
+        waiting = Interrupted(owner)
+    if waiting.owner == owner:
+        waiting.address = request.script_root + request.full_path[:2000].removesuffix("?")
+    if len(waiting.forms) >= MOST_UNSENT:
+        form.clear()
+    if form:
+        waiting.keep(request.args.get("id", ""), form)
     remember(waiting)
     if request.method == "POST":
         kept = "Sign in, and what you typed will be back in its box." if form else "Sign in, then try again."
@@ -109,15 +134,18 @@ def ask_to_sign_in() -> ResponseReturnValue:
     return redirect(url_for("account.sign_in"))
 
 
-def take_unsent_form() -> MultiDict[str, str]:
-    """The form that was sent about this student while the person's sign-in had ended. It is given once."""
+def unsent_form() -> MultiDict[str, str]:
+    """The form about this student that had to wait for a sign-in. It is kept until another is sent."""
     if not (waiting := interrupted()):
         return MultiDict()
-    student = request.args.get("id", "") if request.endpoint == "students.student" else ""
-    _, form = waiting.forms.pop(student, ("", MultiDict()))
+    student_id = request.args.get("id", "")
+    if unsent := waiting.forms.get(student_id) if request.endpoint == "students.student" else None:
+        unsent.shown = True
+        if request.method == "POST":
+            del waiting.forms[student_id]
     waiting.address, g.unsent_at = "", waiting.unsent_at
     remember(waiting)
-    return form
+    return unsent.form if unsent else MultiDict()
 
 
 def let_in(identity: Identity) -> ResponseReturnValue:
@@ -137,8 +165,8 @@ def let_in(identity: Identity) -> ResponseReturnValue:
     response = redirect(
         (waiting and (waiting.unsent_at or waiting.address)) or f"{request.script_root}/", 303
     )
-    secure = current_app.config["SESSION_COOKIE_SECURE"]
-    response.set_cookie(LAST_PERSON, mark, httponly=True, secure=secure, samesite="Lax")
+    secure, path = (current_app.config[f"SESSION_COOKIE_{name}"] for name in ("SECURE", "PATH"))
+    response.set_cookie(LAST_PERSON, mark, path=path, httponly=True, secure=secure, samesite="Lax")
     return response
 
 

@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from urllib.parse import urlsplit
 
 import psycopg
 from flask import Flask, abort, g, render_template, request, session
@@ -49,6 +50,7 @@ def create_app(
         SESSION_COOKIE_NAME="scorer",
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=bool(public_url),
+        SESSION_COOKIE_PATH=urlsplit(public_url or "").path.rstrip("/") or "/",
         MAX_CONTENT_LENGTH=LARGEST_REQUEST,
         TRUSTED_HOSTS=host_names,
     )
@@ -88,7 +90,7 @@ def for_staff(view: Callable[..., Any]) -> Callable[..., Any]:
             return account.ask_to_sign_in()
         sign_ins.keep(person)
         account.check_form(person)
-        g.login, g.unsent = person.identity.login, account.take_unsent_form()
+        g.login, g.unsent = person.identity.login, account.unsent_form()
         try:
             with acting_as(sign_ins.database_url(), person.identity, is_reading()) as connection:
                 g.connection = connection

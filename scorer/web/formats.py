@@ -13,9 +13,13 @@ from scorer.web import charts
 from scorer.web.lists import LIST_ARGUMENTS
 from scorer.wording import ABSENT
 
-EMAIL = re.compile(r"[^\s@<>,;]+@[^\s@<>,;]+")
-# Up to any words, such as an extension. "(0)" is dialled only from within the country.
-PHONE = re.compile(r"\+?[\d\s().\-]{5,}")
+EMAIL = re.compile(r"\w[\w.+'%=&#-]*@[\w-]+(\.[\w-]+)+")
+# Up to any words, such as an extension, or a second number. Brackets count only around digits.
+PHONE = re.compile(r"\+?(\d|\(\+?\d+\)|[ \u00a0.\-\u2010-\u2015]|/(?=\d)){5,}")
+# "(0)" is dialled only from within the country, and a spreadsheet may have added ".0".
+NOT_DIALLED = re.compile(r"(?<=\d)\s*\(0\)|\.0$|[^\d+]")
+# A longer run of digits is two numbers.
+PHONE_DIGITS = range(5, 16)
 
 
 def add_formats(app: Flask) -> None:
@@ -54,6 +58,6 @@ def address_of(kind: str, value: str) -> str | None:
     if kind == "email" and (found := EMAIL.search(value)):
         return "mailto:" + quote(found[0], safe="@")
     if kind == "phone" and (found := PHONE.search(value)):
-        number = re.sub(r"(?<=\d)\s*\(0\)|[^\d+]", "", found[0])
-        return f"tel:{number}" if len(number) >= 5 else None
+        number = NOT_DIALLED.sub("", found[0])
+        return f"tel:{number}" if len(number.lstrip("+")) in PHONE_DIGITS else None
     return None

@@ -86,7 +86,9 @@ def record(student_id: str) -> str:
         return "The contact is struck out."
     key = entry_key(student_id, action, *map(typed, OVERRIDE_FIELDS))
     seen = request.form.get("seen", type=int)
-    outreach.override(g.connection, student_id, action, typed("reason"), typed_day("expires_on"), seen, key)
+    outreach.override(
+        g.connection, student_id, action, typed("reason"), typed_day("expires_on"), seen, key, typed("ending")
+    )
     return f"Saved. {standing_after(student_id, action)}"
 
 

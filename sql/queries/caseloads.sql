@@ -71,7 +71,7 @@ INSERT INTO student_risk.struck_contacts (contact_id, reason) VALUES (%s, %s);
 SELECT pg_advisory_xact_lock(6, hashtext(%s));
 
 -- name: overrides
-SELECT override_id, author, entry_key FROM student_risk.overrides WHERE student_id = %s ORDER BY override_id DESC;
+SELECT override_id, kind, standing, author, entry_key FROM student_risk.overrides WHERE student_id = %s ORDER BY override_id DESC;
 
 -- name: override
 INSERT INTO student_risk.overrides (student_id, kind, reason, expires_on, entry_key) VALUES (%s, %s, %s, %s, %s);

@@ -79,11 +79,11 @@ CREATE FUNCTION scorer.note_contacts(ids text[]) RETURNS void LANGUAGE sql AS $$
             max(contacted_on),
             max(contacted_on) FILTER (WHERE reached),
             (array_agg(recorded_at ORDER BY contacted_on DESC, contact_id DESC) FILTER (WHERE reached))[1],
-            -- A follow-up stands until a contact that is later, and was logged later, reaches them or sets another.
+            -- A follow-up stands until another is set, or the student is reached after the contact that set it.
             min(follow_up_on) FILTER (WHERE NOT EXISTS (
                 SELECT FROM scorer.contacts AS later
-                WHERE student_id = contacts.student_id AND (reached OR follow_up_on IS NOT NULL)
-                    AND contact_id > contacts.contact_id AND contacted_on >= contacts.contacted_on
+                WHERE student_id = contacts.student_id AND contact_id > contacts.contact_id
+                    AND (follow_up_on IS NOT NULL OR reached AND contacted_on >= contacts.contacted_on)
                     AND contacts.follow_up_on IS NOT NULL
             ))
         FROM scorer.contacts WHERE student_id = contact_states.student_id
@@ -99,17 +99,12 @@ SELECT * FROM scorer.overrides
 WHERE kind = 'snooze' AND expires_on > (SELECT today FROM student_risk.college) AND NOT EXISTS (
     SELECT FROM scorer.overrides AS later
     WHERE later.student_id = overrides.student_id AND later.override_id > overrides.override_id
+        AND (later.kind <> 'end' OR coalesce(later.cancels = overrides.override_id, true))
 );
 
--- An `end` cancels the snooze that stood, or else the addition.
 CREATE OR REPLACE VIEW scorer.addition_ends AS
-SELECT student_id, override_id FROM scorer.overrides AS ending
-WHERE kind = 'end' AND NOT (
-    SELECT kind = 'snooze'
-        AND expires_on > (ending.recorded_at AT TIME ZONE (SELECT time_zone FROM student_risk.college))::date
-    FROM scorer.overrides WHERE student_id = ending.student_id AND override_id < ending.override_id
-    ORDER BY override_id DESC LIMIT 1
-);
+SELECT student_id, override_id, cancels FROM scorer.overrides AS ending
+WHERE coalesce((SELECT kind = 'add' FROM scorer.overrides WHERE override_id = ending.cancels), kind = 'end');
 
 -- Each student's latest addition, unless it was ended. It outlasts a snooze, and may have expired.
 CREATE OR REPLACE VIEW scorer.latest_additions AS
@@ -119,7 +114,9 @@ WHERE kind = 'add'
         SELECT FROM scorer.overrides WHERE student_id = added.student_id AND override_id > added.override_id AND kind = 'add'
     )
     AND NOT EXISTS (
-        SELECT FROM scorer.addition_ends WHERE student_id = added.student_id AND override_id > added.override_id OFFSET 0
+        SELECT FROM scorer.addition_ends
+        WHERE student_id = added.student_id AND override_id > added.override_id AND coalesce(cancels = added.override_id, true)
+        OFFSET 0
     );
 
 CREATE OR REPLACE VIEW scorer.standing_overrides AS
@@ -143,7 +140,8 @@ SELECT
         SELECT FROM scorer.standing_overrides
         WHERE student_id = overrides.student_id AND override_id = overrides.override_id OFFSET 0
     ) AS standing,
-    entry_key
+    entry_key,
+    cancels
 FROM scorer.overrides;
 
 CALL scorer.keep_to_caseload('overrides');
@@ -155,7 +153,8 @@ CALL scorer.describe(
         "kind": "snooze (off the list), add (on it) or end (cancels the one that holds).",
         "reason": "Why.",
         "expires_on": "The first day on which it no longer holds, within a year.",
-        "standing": "True for the decision that holds now. An addition holds again after a snooze."
+        "standing": "True for the decision that holds now. An addition holds again after a snooze.",
+        "cancels": "The decision that this one put an end to."
     }'
 );
 
@@ -165,8 +164,11 @@ WHERE (SELECT sees_everyone FROM scorer.reader) OR student_id IN (SELECT * FROM 
 WITH CHECK OPTION;
 
 CREATE RULE add_row AS ON INSERT TO student_risk.overrides DO INSTEAD
-INSERT INTO scorer.writable_overrides (student_id, kind, reason, expires_on, entry_key)
-VALUES (new.student_id, new.kind, new.reason, new.expires_on, new.entry_key)
+INSERT INTO scorer.writable_overrides (student_id, kind, reason, expires_on, entry_key, cancels)
+VALUES (new.student_id, new.kind, new.reason, new.expires_on, new.entry_key, (
+    SELECT max(override_id) FROM student_risk.overrides AS own
+    WHERE own.student_id = new.student_id AND own.standing AND new.kind = 'end'
+))
 RETURNING writable_overrides.*;
 
 CREATE OR REPLACE TRIGGER only_grows INSTEAD OF UPDATE OR DELETE ON student_risk.overrides

@@ -85,6 +85,8 @@ overrides = sa.Table(
     sa.Column("expires_on", sa.Date),
     *signature(),
     entry_key(),
+    # The student's override that this one cancels. An `end` with none cancels all before it.
+    sa.Column("cancels", sa.BigInteger),
     one_of("kind", "snooze", "add", "end"),
     sa.CheckConstraint("length(trim(reason)) > 0 AND length(reason) <= 4000", name="reason"),
     sa.CheckConstraint("(kind = 'end') = (expires_on IS NULL)", name="expiry"),

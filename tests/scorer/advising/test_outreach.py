@@ -77,10 +77,10 @@ def test_a_follow_up_stands_until_the_student_is_reached(office):
 def test_a_contact_that_is_logged_late_keeps_its_follow_up_and_cancels_no_other(office):
     connection = office.connection("odd")
     today = outreach.today(connection)
-    for number, first, late in ((1, None, today + DAY), (3, today + DAY, None)):
+    for number, first, late in ((1, None, today + DAY), (3, today + DAY, None), (5, today, today + DAY)):
         outreach.log_contact(connection, student(number), today, "phone", "", "reached", first)
         outreach.log_contact(connection, student(number), today - DAY, "phone", "", "referred", late)
-    assert office.ids("at_risk_list WHERE follow_up_on > current_date") == {1, 3}
+    assert office.ids("at_risk_list WHERE follow_up_on > current_date") == {1, 3, 5}
 
 
 def test_a_follow_up_with_a_student_who_has_left_is_refused(office):

@@ -82,6 +82,20 @@ def test_downgrade_removes_everything_and_upgrade_restores_it(database_url, conn
     assert catalogue(database_url) == before
 
 
+def test_an_addition_that_a_snooze_replaced_before_the_upgrade_stays_ended(database_url, connection):
+    downgrade(database_url, "0002")
+    connection.execute("""
+        INSERT INTO scorer.students (student_id) VALUES ('1'), ('2');
+        INSERT INTO scorer.overrides (student_id, kind, reason, expires_on) VALUES
+            ('1', 'add', 'x', current_date + 99), ('2', 'add', 'x', current_date + 99),
+            ('1', 'snooze', 'x', current_date + 9), ('1', 'end', 'x', NULL)
+    """)
+    migrate(database_url)
+    assert connection.execute("SELECT student_id FROM student_risk.overrides WHERE standing").fetchall() == [
+        ("2",)
+    ]
+
+
 def test_an_outdated_schema_is_refused(database_url, connection):
     connection.execute("UPDATE scorer.alembic_version SET version_num = '0000'")
     with pytest.raises(ScorerError, match=r"outdated schema \(0000\). Run `scorer migrate`"):

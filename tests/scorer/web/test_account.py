@@ -179,3 +179,36 @@ def test_after_a_restart_an_old_tabs_note_is_offered_to_its_author_alone(campus,
         visitor.sign_in(*who)
         response = visitor.client.post(STUDENT, data=form, headers={"Sec-Fetch-Site": site})
         assert response.status_code == 400 and ("In hospital" in response.text) == offered
+
+
+def test_unsent_notes_on_one_student_all_stay_until_they_are_sent(campus, ana):
+    visitor = Visitor(create_app(campus.url))
+    visitor.sign_in(*ana)
+    visitor.app.extensions["sign_ins"].memory.clear()
+    for note in ("In hospital", "In hospital", "Moving house"):
+        visitor.post(STUDENT, action="contact", note=note)
+    visitor.sign_in(*ana)
+    for _ in range(2):
+        assert ">In hospital\n\nMoving house<" in visitor.get(STUDENT).text
+    campus.query("DELETE FROM scorer.advisers WHERE student_id = '0000001'")
+    moved = visitor.get(STUDENT)
+    assert moved.status_code == 404 and "Moving house" in moved.text
+    visitor.post(STUDENT, action="contact", note="Sent")
+    assert "Moving house" not in visitor.get(STUDENT).text
+
+
+def test_an_unsent_note_belongs_to_the_pages_reader_and_not_to_the_browsers_last(campus, ana):
+    rita = campus.add("rita", "registrar")
+    for returning, returned in ((ana, True), (rita, False)):
+        visitor = Visitor(create_app(campus.url))
+        visitor.sign_in(*rita)
+        visitor.post("/sign-out")
+        visitor.post(STUDENT, action="contact", note="In hospital", person=person_mark(ana[0]))
+        visitor.get("/summary")
+        visitor.sign_in(*returning)
+        assert ("In hospital" in visitor.get(STUDENT).text) == returned
+
+
+def test_cookies_keep_to_the_public_address(campus):
+    visitor = Visitor(create_app(campus.url, public_url="https://college.example/risk/"))
+    assert "Path=/risk;" in visitor.get("/sign-in").headers["Set-Cookie"]

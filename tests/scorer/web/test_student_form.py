@@ -78,6 +78,17 @@ def test_an_old_page_cannot_cancel_a_colleagues_snooze(office):
     assert "The student is on the list" in visitor.get(PAGE).text and 1 in office.ids("at_risk_list")
 
 
+def test_ending_a_snooze_that_has_run_out_leaves_the_addition(office):
+    connection, address = office.connection("odd"), "/student?id=0000099"
+    today, visitor = outreach.today(connection), office.browser("odd")
+    for kind, days in (("add", 60), ("snooze", 1)):
+        outreach.override(connection, "0000099", kind, "Why", today + timedelta(days))
+    old_page = fields(visitor.get(address))
+    office.query("UPDATE scorer.overrides SET expires_on = %s WHERE kind = 'snooze'", [today])
+    assert visitor.post(address, **old_page | {"action": "end", "reason": "Back"}).status_code == 409
+    assert 99 in office.ids("at_risk_list")
+
+
 def test_an_old_page_cannot_cancel_a_colleagues_follow_up(office):
     today, visitor = outreach.today(office.connection()), office.browser("odd")
     old_page = contact(visitor)
