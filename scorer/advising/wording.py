@@ -6,6 +6,7 @@ from typing import Any
 
 SIMULATED = "Simulated college: these students and their records are made up."
 ASSOCIATIONS = "Reasons are patterns in past students' records, not causes."
+NOBODY_CURRENT = "Nobody has a course in progress, so nobody is scored until the next term begins."
 # A rise in risk from which a student is due. sql/views/60_due.sql has the same figure.
 SHARP_RISE = 0.1
 
@@ -22,7 +23,7 @@ STATES = {
     "transfer": "Transferred",
     "excluded": "Not to be contacted",
     "outcome_recorded": "Outcome recorded",
-    "not_enrolled": "No longer enrolled",
+    "not_enrolled": "No longer a current student",
     "below_cut": "Others now rank higher",
 }
 # What came of a contact. The first three count as reaching the student.

@@ -14,6 +14,7 @@ import pandas as pd
 
 from scorer.disclosure import about
 from scorer.findings import Finding
+from scorer.monitoring.settled_courses import Counts, count_courses, losses, not_passed_by_enrolment
 from scorer.monitoring.values import contrast
 from scorer.records.cells import as_numbers, disagreement
 from scorer.records.snapshot import Records
@@ -23,7 +24,7 @@ from scorer.wording import listed
 
 # Rows of the students' table are in one of these two parts. An enrolment's part is its term.
 CURRENT, PAST = "[current]", "[past]"
-OUTCOME = "[outcome]"
+OUTCOME, NOT_PASSED = "[outcome]", "[courses not passed]"
 # How many rows are remembered of each of the latest parts, and of each older term.
 LATEST_TERMS, LATEST_ROWS, OLDER_ROWS = 4, 500, 60
 # A change in bulk touches this many rows, and this share of its part. Students do drop out of a current term.
@@ -48,8 +49,9 @@ class Overnight:
         if self.memory is None or self._unchanged:
             return []
         moved = [*self._calendar(), *self._rows()]
-        # Rows that have gone take their awards with them, and that is one cause.
-        return [*(moved or self._outcomes()), *self._values()]
+        # Rows that have gone take their awards and courses with them, and that is one cause.
+        courses = [*losses(self._facts.get("courses", {}), self._course_counts)]
+        return [*(moved or (*self._outcomes(), *courses)), *self._values({NOT_PASSED} if courses else ())]
 
     def newly_kept_out(self, findings: Collection[Finding]) -> list[Finding]:
         """A column that the last model read does not start to give the outcome away unless it has broken."""
@@ -86,6 +88,7 @@ class Overnight:
             "sizes": {part: len(self._parts[part]) for part in chosen},
             "sampled": {part: len(rows) for part, rows in chosen.items()},
             "outcomes": self._outcome_counts,
+            "courses": self._course_counts,
             "withheld": sorted(self.target.withheld),
             "kinds": {name: column.kind for name, column in config.columns.items()},
             "read": {each: sorted(set(config.inputs(each)) - set(out)) for each, out in kept_out.items()},
@@ -127,12 +130,15 @@ class Overnight:
         samples: dict[str, pd.DataFrame] = {}
         inputs = config.inputs(config.target.checkpoint_names[-1])
         students = records.student_values.assign(**{OUTCOME: records.students["outcome"]})
-        for table in (students, records.enrolment_values):
+        enrolments = records.enrolment_values
+        if self._course_counts:
+            enrolments = enrolments.assign(**{NOT_PASSED: not_passed_by_enrolment(records)})
+        for table in (students, enrolments):
             parts = [part for part in chosen if (part in (CURRENT, PAST)) == (table is students)]
             names = [
                 name
                 for name in table
-                if name == OUTCOME or (name in inputs and config.columns[name].kind != "text")
+                if name in (OUTCOME, NOT_PASSED) or (name in inputs and config.columns[name].kind != "text")
             ]
             if parts:
                 rows = np.concatenate([chosen[part] for part in parts])
@@ -166,6 +172,14 @@ class Overnight:
             str(kind): its.value_counts().to_dict()
             for kind, its in pd.Series(codes).groupby(outcomes["kind"].to_numpy())
         }
+
+    @cached_property
+    def _course_counts(self) -> Counts:
+        """Empty where the rows serve only the config's rollups, which are columns like any other."""
+        dated = self.target.dated
+        return (
+            count_courses(self.records) if dated and (dated.reads_courses or dated.has_registrations) else {}
+        )
 
     def _calendar(self) -> Iterator[Finding]:
         terms, before = self.records.terms.set_index("term_code"), self._facts["calendar"]
@@ -247,7 +261,7 @@ class Overnight:
         read = {name for names in self._facts.get("read", {}).values() for name in names}
         guarded = {
             name for name in read if name in columns and columns[name].kind == self._facts["kinds"][name]
-        }
+        } | {NOT_PASSED}
         for part, (then, now) in self._pairs.items():
             names = [
                 name for name in then if name in now and (name in guarded or (name, part) == (OUTCOME, PAST))
@@ -259,7 +273,7 @@ class Overnight:
                 before, after = before[~np.isnan(before)], after[~np.isnan(before)]
                 if np.count_nonzero(before != after) >= max(LEAST_ROWS, LOST * len(before)):
                     kept = ~np.isnan(after)
-                    ordered = name != OUTCOME and columns[name].kind == "number"
+                    ordered = name == NOT_PASSED or (name != OUTCOME and columns[name].kind == "number")
                     amount, mix = disagreement(before[kept], after[kept], ordered) if kept.any() else (0, 0)
                     # A value that has gone counts double, and is no change of the mix.
                     found.append(
@@ -267,10 +281,14 @@ class Overnight:
                     )
         return found
 
-    def _values(self) -> Iterator[Finding]:
+    def _values(self, told: Collection[str]) -> Iterator[Finding]:
         parts: dict[str, list[str]] = {}
         for name, part, amount, mix in self._differences:
-            if amount >= CHANGED if self._is_settled(part) else amount - mix >= DEALT_AFRESH:
+            # Resits change settled grades, but not nearly all of them.
+            least = DEALT_AFRESH if name == NOT_PASSED else CHANGED
+            if name not in told and (
+                amount >= least if self._is_settled(part) else amount - mix >= DEALT_AFRESH
+            ):
                 parts.setdefault(name, []).append(part)
         if parts:
             message = " ".join(self._describe(name, parts[name]) for name in list(parts)[:5])
@@ -284,10 +302,12 @@ class Overnight:
             for side in (0, 1)
         )
         changed = np.mean(before[~np.isnan(before)] != after[~np.isnan(before)])
-        subject = "the outcome" if name == OUTCOME else f"column {name!r}"
+        subject = {OUTCOME: "the outcome", NOT_PASSED: "the number of courses not passed"}.get(
+            name, f"column {name!r}"
+        )
         share = f"about {max(10, round(changed * 10) * 10)}% of {_named(parts, 'the students of ')}"
         message = f"Since the last published run, {subject} has changed for {share}."
-        if name == OUTCOME:
+        if name in (OUTCOME, NOT_PASSED):
             return message
         records = self.records
         table = records.student_values if name in records.student_values else records.enrolment_values

@@ -21,6 +21,9 @@ def digests(records: Records) -> dict[str, str]:
         "outcomes": [records.outcomes[["term", "kind", "known_on"]]],
     }
     owners = {"enrolments": records.enrolments["student"], "outcomes": records.outcomes["student"]}
+    for kind, rows in {"courses": records.courses, "registrations": records.registrations}.items():
+        if len(rows):
+            tables[kind], owners[kind] = [rows.drop(columns="student")], rows["student"]
     found = {}
     for kind, frames in tables.items():
         hashes = records.draws[owners[kind]] if kind in owners else np.zeros(len(frames[0]), np.uint64)

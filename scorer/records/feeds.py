@@ -30,9 +30,9 @@ class Feed:
 
     # The term's first day.
     start: int
-    # student, course, joined, left, added; in order of student and course. A seat is held on day D where
-    # joined < D <= left, and owes the work that is due after `added`. The course is empty for activity that
-    # belongs to no one course.
+    # student, course, joined, left, added, known; in order of student and course. A seat is held on day D
+    # where joined < D <= left, and owes the work that is due after `added`. It is `known` from its first
+    # row of activity, even one of 0. The course is empty for activity that belongs to no one course.
     seats: pd.DataFrame
     # seat, kind, day, amount; in order of day. Every amount is above 0, and `kind` is a position in `kinds`.
     activity: pd.DataFrame
@@ -141,6 +141,7 @@ def assemble_feed(
     rows["seat"], work["seat"] = (
         places.get_indexer(pd.MultiIndex.from_frame(frame[["student", "course"]])) for frame in (rows, work)
     )
+    seats["known"] = rows.groupby("seat")["first"].min().reindex(seats.index, fill_value=NEVER)
     # A mark with no date shows that work was done, and not when. It is neither missed nor known on any day.
     undated = (work["mark"] > 0) & (work["submitted"] == NEVER) & (work["graded"] == NEVER)
     work = work[(work["seat"] >= 0) & ~undated].reset_index(drop=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from scorer.advising.queries import Row, rows
 from scorer.advising.wording import day, words
 from scorer.config.spelling import suggestion
+from scorer.config.target import MAIN
 from scorer.disclosure import SMALLEST_ROUNDED_BASE
 from scorer.errors import ScorerError
 from scorer.reports.brief import ROUNDED, Brief, Section, Tile
@@ -38,7 +39,7 @@ def forecast_targets(connection: Connection) -> list[str]:
 def read_forecast(connection: Connection, target: str, disclosed: bool = False) -> list[Row]:
     """The rows that the login may read. The owner can ask for the `disclosed` ones, to pass on."""
     targets = forecast_targets(connection)
-    if targets and target not in targets:
+    if targets and target not in (MAIN, *targets):
         raise ScorerError(f"There is no forecast for a target {target!r}. {suggestion(target, targets)}")
     return rows(
         connection, query("oversight.disclosed_forecast" if disclosed else "oversight.forecast"), target

@@ -28,6 +28,8 @@ def print_origin(run: Row) -> None:
     say(f"Run {run['run_id']}{term}, with data as of {run['as_of']}.")
     if run["records_changed_on"]:
         say(f"The records last changed on {run['records_changed_on']}.")
+    if run["students_scored"] == 0:
+        say(wording.NOBODY_CURRENT)
     if run["warning"]:
         say(f"{run['warning']} See `scorer status`.")
 
@@ -42,7 +44,7 @@ def print_list(connection: Connection, limit: int | None = None, selection: Sele
     if not listed:
         say("Nobody on the list matches." if selection.is_filtered else "Nobody is on the list.")
         if selection.of == "not-registered":
-            say("It stays empty until half of the students have registered for next term.")
+            say("It holds current students, once half of them have registered for next term.")
         return
     cells = list_cells(wide=console().width >= WIDE or selection.of != "list")
     shown = {header: cell for header, cell in cells.items() if any(cell(row) for row in listed)}

@@ -103,7 +103,7 @@ class Dated:
             share, registered = self._registration(history)
             yield _feature("not registered", self.branch, REGISTRATION), np.where(registered, 0, share)
             yield _feature("share registered", self.branch, TIME), share
-        if self._labelled_with_courses:
+        if self.reads_courses:
             timetables = Timetables(self.records, history.students, days)
             for name, values in timetables.measures().items():
                 yield _feature(name, self.branch, COURSE_SOURCES[name]), values
@@ -129,7 +129,7 @@ class Dated:
             told[REGISTRATION] = ("has not registered for next term; " + percent + "% have")[
                 ~registered & (share > 0)
             ]
-        if self._labelled_with_courses:
+        if self.reads_courses:
             told |= {DROPS: timetables.word_drops(), PASS_RATE: timetables.word_pass_rates()}
             told[EARLIER] = timetables.word_earlier()
         told = {source: words.reindex(range(len(history))) for source, words in told.items()}
@@ -164,7 +164,7 @@ class Dated:
         ]
 
     @cached_property
-    def _labelled_with_courses(self) -> bool:
+    def reads_courses(self) -> bool:
         """Unless they are the labels, course rows with no dated records serve only the config's rollups."""
         wanted = self.about_courses or (self.terms & self.labelled).any()
         return bool(wanted and self.labelled[self.records.courses["term"]].any())

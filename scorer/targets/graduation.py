@@ -7,10 +7,12 @@ import pandas as pd
 
 from scorer.config.target import GraduationSettings
 from scorer.targets.by_term import CalendarTarget, any_within, first_that_holds
-from scorer.targets.examples import ENTRY_UNKNOWN, EXCLUDED, OPEN, TRANSFERRED, WITHHELD
-from scorer.targets.flows import begins_midway
+from scorer.targets.examples import ENTRY_UNKNOWN, EXCLUDED, NOT_LOADED, OPEN, TRANSFERRED, WITHHELD
+from scorer.targets.flows import begins_midway, in_season
 
 NOT_GRADUATED, GRADUATED = range(2)
+# Awards may be conferred this long after the results. Until then, a term needs this much of its usual share.
+CONFERRING, USUAL_AWARDS = pd.Timedelta(days=180), 0.7
 
 
 class GraduationTarget(CalendarTarget):
@@ -56,6 +58,8 @@ class GraduationTarget(CalendarTarget):
         withheld = np.flatnonzero(records.terms["term_code"].isin(self.withheld))
         verdicts = [
             (~self.matured[entry], OPEN),
+            (last > np.flatnonzero(records.enrolments_per_term).max(initial=-1), NOT_LOADED),
+            (self._awaiting_awards[last], OPEN),
             (entry <= self._last_unknown_entry, ENTRY_UNKNOWN),
             (any_within(withheld, entry, last), WITHHELD),
             (self._outcome_within("award", *window), GRADUATED),
@@ -63,6 +67,21 @@ class GraduationTarget(CalendarTarget):
             (self._outcome_within("transfer", *window), TRANSFERRED),
         ]
         return first_that_holds(verdicts, NOT_GRADUATED)
+
+    @cached_property
+    def _awaiting_awards(self) -> np.ndarray:
+        """Whether each term's awards are yet to come. It has just ended, or the loaded ones stop sooner."""
+        records = self.records
+        awards = records.outcomes["term"][records.outcomes["kind"] == "award"]
+        sizes = records.enrolments_per_term
+        shares = np.bincount(awards, minlength=len(sizes)) / sizes.clip(1)
+        recent = pd.Timestamp(self.as_of) - records.terms["results_on"] < CONFERRING
+        waiting = recent.to_numpy() | (np.arange(len(sizes)) > awards.max())
+        for term in np.flatnonzero(waiting).tolist():
+            earlier = [each for each in in_season(records, term) if each < term and shares[each]][-3:]
+            usual = np.median(shares[earlier]) if earlier else 0
+            waiting[term] = shares[term] < USUAL_AWARDS * usual or not (shares[term] or shares[:term].any())
+        return waiting
 
     def _periods(self, rows: np.ndarray) -> np.ndarray:
         # The latest terms with labels hold only final-year students, so recency goes by intake.

@@ -90,8 +90,8 @@ SELECT
     nullif(course, '') AS course,
     week_starts_on,
     (
-        SELECT count(DISTINCT day) FROM scorer.activity, unnest(days) AS day
-        WHERE (student_id, course) = (progress.student_id, progress.course)
+        SELECT count(DISTINCT day) FROM scorer.activity, unnest(days, amounts) AS each (day, amount)
+        WHERE amount > 0 AND (student_id, course) = (progress.student_id, progress.course)
             AND (term_code = progress.term_code OR course = '')
             AND day >= week_starts_on AND day < least(week_starts_on + 7, (SELECT as_of FROM scorer.publication))
     )::integer AS active_days,

@@ -28,7 +28,7 @@ SELECT
     run_id IS NOT DISTINCT FROM (SELECT run_id FROM scorer.publication) AS published,
     replay,
     term_code,
-    CASE WHEN sees_everyone THEN students_scored WHEN shown.scored >= 10 THEN shown.scored END AS students_scored,
+    CASE WHEN sees_everyone OR students_scored = 0 THEN students_scored WHEN shown.scored >= 10 THEN shown.scored END AS students_scored,
     CASE WHEN sees_everyone THEN students_listed WHEN shown.listed >= 10 THEN shown.listed END AS students_listed,
     code_version,
     horizon,

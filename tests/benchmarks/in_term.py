@@ -107,7 +107,7 @@ def quality(study):
                 {"model": name, "day": days, "students": len(risk), **figures, "risk less rate": gap}
             )
     table = pd.DataFrame(losses)
-    print(table.round(3).to_string(index=False))
+    print(table.round(4).to_string(index=False))
     print(table.groupby("model")["log_loss"].mean().round(4).to_string())
 
 

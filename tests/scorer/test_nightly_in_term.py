@@ -133,6 +133,24 @@ def test_a_dead_feed_lists_nobody_for_its_silence(new_database):
     assert ("silent_feed",) in ask(service, "SELECT kind FROM scorer.alerts WHERE level = 'act'")
 
 
+@pytest.mark.parametrize("fault", ["cut short", "dropped", "dealt afresh", "resits"])
+def test_courses_that_change_in_bulk_overnight_stop_the_night(service, fault):
+    courses = taught(100).courses
+    now, past = courses.query("term_code == 'T4'"), courses.query("term_code < 'T4'")
+    changed = {
+        "cut short": now[: len(now) // 2],
+        "dropped": now.assign(dropped_on=now["dropped_on"].mask(now.index % 2 == 0, pd.Timestamp(DAY))),
+        "dealt afresh": past.assign(grade=np.random.default_rng(0).permutation(past["grade"])),
+        "resits": past.assign(grade=past["grade"].mask(past["grade"].eq("F") & (past.index % 3 == 0), "P")),
+    }
+    service.load("courses", changed[fault], replace=True)
+    if fault == "resits":
+        assert service.run(DAY + timedelta(1)).scored
+    else:
+        with pytest.raises(scorer.ScorerError, match=r"Since the last published run.* course"):
+            service.run(DAY + timedelta(1))
+
+
 def test_between_terms_a_night_has_nobody_to_score_and_succeeds(service):
     summary = service.run(START + timedelta(170))
     assert (summary.scored, summary.listed) == (0, 0)

@@ -68,6 +68,8 @@ class Log:
     spans: dict[int, tuple[int, int]] = field(default_factory=dict)
     terms: set[int] = field(default_factory=set)
     timed: bool = False
+    # Whether some row, skipped or not, is dated while a term was in progress.
+    in_term: bool = False
     # Whether some row came with no term code.
     placed: bool = False
 
@@ -98,6 +100,11 @@ class Log:
             )
         rows = pa.table([*columns, day_numbers(days), amounts], names=TOTAL.names).filter(placed.kept)
         self._keep(rows.group_by([*SERIES, "day"], use_threads=False).aggregate([("amount", "sum")]))
+        if not self.in_term:
+            when = day_numbers(days)
+            self.in_term = any(
+                ((first <= when) & (when <= last)).any() for _, first, last in self.registry.terms
+            )
         self.placed |= any(
             name not in sheet.columns or sheet.columns[name].null_count for name in layout.term_code
         )
@@ -153,8 +160,9 @@ def load_activity(
         for sheet, days, timed in read_days_in_batches(sheets, config.records.activity.occurred_on, config):
             log.add(sheet, days, config)
             log.timed, origin = log.timed or timed, sheet.origin
-        # A source may well serve nothing but the holidays.
-        registry.refuse_if_mostly_skipped(origin, "activity", may_miss_terms=from_source)
+        # A source may well serve nothing but the holidays, when staff outnumber students.
+        if not from_source or log.in_term:
+            registry.refuse_if_mostly_skipped(origin, "activity", may_miss_terms=from_source)
         report = LoadReport("activity", erased=registry.erased, skipped=+registry.skipped)
         if log.spans:
             # A log's window seldom opens and closes at the college's midnight.
@@ -215,7 +223,8 @@ def combine(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The totals as they should stand, by series and day, and which are in a series that has changed.
 
-    A total of 0 is one to remove. The changes are counted in the report.
+    A total of NaN is one to remove. One of 0 is kept: it shows that the feed knows the student.
+    The changes are counted in the report.
     """
     rows = np.concatenate([stored, loaded])
     sizes = (STUDENTS_IN_BLOCK, len(log.courses), len(log.kinds))
@@ -228,7 +237,8 @@ def combine(
     )
     totals, old, new = rows[first], places[: len(stored)], places[len(stored) :]
 
-    before = np.bincount(old, stored["amount"], len(keys)).astype(np.float32)
+    before = np.full(len(keys), np.nan, np.float32)
+    before[old] = stored["amount"]
     given = np.bincount(new, minlength=len(keys)) > 0
     dropped = np.zeros(len(keys), bool)
     if log.placed:
@@ -243,14 +253,14 @@ def combine(
             (first_day <= totals["day"]) & (totals["day"] <= last_day) & (ends[:, 0] != NEVER) & ~at_end
         )
     summed = np.bincount(new, loaded["amount"], len(keys)).astype(np.float32)
-    after = np.where(given | dropped, summed, before)
-    after = np.where(at_end & given, np.maximum(after, before), after)
+    after = np.select([given & at_end, given, dropped], [np.fmax(summed, before), summed, np.nan], before)
 
-    differs = after != before
-    report.added += int((differs & (before == 0)).sum())
-    report.removed += int((differs & (after == 0)).sum())
-    report.changed += int((differs & (before > 0) & (after > 0)).sum())
-    report.unchanged += int((given & ~differs & (after > 0)).sum())
+    was, stays = ~np.isnan(before), ~np.isnan(after)
+    differs = (after != before) & (was | stays)
+    report.added += int((stays & ~was).sum())
+    report.removed += int((was & ~stays).sum())
+    report.changed += int((differs & was & stays).sum())
+    report.unchanged += int((given & ~differs).sum())
     totals["amount"] = after
     series = np.cumsum(np.diff(keys // span, prepend=-1) != 0) - 1
     return totals, (np.bincount(series, differs) > 0)[series]
@@ -259,7 +269,7 @@ def combine(
 def as_series(totals: np.ndarray, log: Log) -> pa.Table:
     """One row for each student, term, course and kind, with its arrays as Postgres writes them."""
     starts = np.flatnonzero(np.any([np.diff(totals[name], prepend=-1) != 0 for name in SERIES], axis=0))
-    active = totals["amount"] > 0
+    active = ~np.isnan(totals["amount"])
     offsets = np.concatenate([[0], np.cumsum(active)])[np.append(starts, len(totals))].astype(np.int32)
 
     def array(values: np.ndarray) -> pa.Array:

@@ -44,22 +44,22 @@ def measures_of(kinds: Sequence[str]) -> list[str]:
     return [f"share of activity in {kind}" for kind in kinds]
 
 
-def measure_activity(feed: Feed, days: Sequence[int], mixed: list[str]) -> Iterator[dict[str, np.ndarray]]:
-    """For each of these rising days, each seat's MEASURES and those of the `mixed` kinds, from before it."""
+def tallies(feed: Feed, days: Sequence[int], mixed: list[str]) -> Iterator["Tally"]:
+    """For each of these rising days, the totals of what happened before it."""
     watch, tally, first = Watch(feed), None, int(feed.activity["day"].to_numpy()[:1].min(initial=NEVER))
     for day in days:
         outages = watch.before(day)
         # Leaving a kind out, or taking it back, changes the earlier days too.
         if tally is None or tally.outages.kinds != outages.kinds:
-            tally, done = _Tally(feed, mixed), first
+            tally, done = Tally(feed, mixed), first
         tally.outages = outages
         for past in range(done, day):
             tally.read(past)
         done = max(done, day)
-        yield tally.on(day)
+        yield tally
 
 
-class _Tally:
+class Tally:
     """The running totals of one term's seats."""
 
     def __init__(self, feed: Feed, mixed: list[str]) -> None:
@@ -123,11 +123,12 @@ class _Tally:
         self.weeks.add(day, np.bincount(seats, amounts, len(classes)), (visits > 0) * (day - self.heard))
         self.mix.add(seats, kinds, amounts)
 
-    def on(self, day: int) -> dict[str, np.ndarray]:
+    def measures(self, day: int, without_account: np.ndarray) -> dict[str, np.ndarray]:
+        """Each seat's MEASURES and those of the mix. Seats with no account are nobody's classmates."""
         feed, classes, held = self.feed, self.feed.classes, self.feed.held(day)
-        heard = self.heard[classes]
-        tracked = held & (day - heard <= LONGEST_SILENCE + 1)
-        tracked &= feed.class_mean(self.first_day < NEVER, held) >= LEAST_SEEN
+        heard, seen = self.heard[classes], feed.class_mean(self.first_day < NEVER, held)
+        held = held & ~without_account
+        tracked = held & (day - heard <= LONGEST_SILENCE + 1) & (seen >= LEAST_SEEN)
         away = self.clock[classes] - self.last_time
         active = self.active / self.elapsed[:, classes].clip(1)
         weeks, found = self.weeks.against_class(held), {}

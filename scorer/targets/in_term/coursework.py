@@ -16,6 +16,8 @@ LEAST_HANDED_IN = 0.25
 LEAST_BEGUN = 0.05
 # Where this share of the work that was handed in has next to no mark, the marks are ticks or placeholders.
 MOST_ZEROS, NEXT_TO_NONE = 0.25, 5
+# A mark above this percentage is a slip, unless most of the class are above 100.
+HIGHEST_MARK = 150
 # How a student's classes are summed up.
 HANDING_IN = {
     "missed": "sum",
@@ -93,6 +95,8 @@ def work_on(feed: Feed, day: int) -> Work:
     marked, mark = handed_in & (graded[rows] < day) & ~np.isnan(mark[rows]), mark[rows]
     zeros = np.bincount(task, marked & (mark <= NEXT_TO_NONE))
     marked &= ((zeros < SMALLEST_GROUP) | (zeros < MOST_ZEROS * np.bincount(task, marked)))[task]
+    wild = marked & (mark > HIGHEST_MARK)
+    marked &= ~wild | (np.bincount(task, marked & (mark > 100)) > np.bincount(task, marked) / 2)[task]
     return Work(rows, when[rows], handed_in, np.where(marked, mark, np.nan), uptake, owed)
 
 
@@ -187,7 +191,7 @@ def word_handing_in(seats: pd.DataFrame) -> pd.Series:
 def word_marks(seats: pd.DataFrame) -> pd.Series:
     """By student, their marks in the class where these are furthest below the class's."""
     marks, usual = seats["mean mark"].round(), seats["class_mark"].round()
-    seats = seats.assign(mark=marks, usual=usual, gap=marks - usual)[marks < usual]
+    seats = seats.assign(mark=marks, usual=usual, gap=marks - usual)[(marks < usual) & (usual <= 100)]
     seats = seats.sort_values("gap", kind="stable").drop_duplicates("student").set_index("student")
     mark, usual = (seats[name].astype(int).astype("str") + "%" for name in ("mark", "usual"))
     beside = ("; the class averages " + usual).where(

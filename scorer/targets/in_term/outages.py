@@ -51,12 +51,18 @@ class Watch:
     def _scan(self, until: int, without: frozenset[int]) -> Outages:
         sound: dict[int, deque[np.ndarray]] = defaultdict(lambda: deque(maxlen=WEEKS_COMPARED))
         failed, since = set(), np.full(len(self.feed.kinds), np.inf)
+        missing = np.zeros(len(since))
         for day in range(self.feed.start, until):
             found, earlier = self._count(day, without), sound[day % 7]
             usual = np.min(earlier, axis=0) if len(earlier) == WEEKS_COMPARED else np.zeros_like(found)
             main = usual[:-1] >= max(MAIN_SHARE * usual[-1], FEWEST_VISITORS)
             failing = main & (found[:-1] < KIND_KEEPS * usual[:-1]) & (found[-1] < DAY_KEEPS * usual[-1])
-            since = np.where(failing, since.clip(max=day), np.where(main, np.inf, since))
+            back = (since < day) & ~main & (found[:-1] >= DAY_KEEPS * missing)
+            since = np.where(failing, since.clip(max=day), np.where(main | back, np.inf, since))
+            missing = np.where(failing, usual[:-1], missing)
+            if back.any():
+                # The timetable has changed.
+                sound.clear()
             if failing.any():
                 failed.add(day)
             else:

@@ -4,10 +4,11 @@ A row rests only on the records from before its day, so a finished term's rows a
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from scorer.records.calendar import ALWAYS, day_numbers
 from scorer.records.feeds import in_progress, snapshot_days
@@ -28,6 +29,7 @@ MOST_SNAPSHOTS, TERM_ROWS = 6, 40_000
 # This share of past students is shown without activity, and another without coursework. The model thus
 # learns to score a student whose course is not tracked.
 BLANKED = 0.08
+ACCOUNT_EVIDENCE = ("student", "known", "handed_in", "unasked", "assignments due")
 
 
 def picks(records: Records, term: int, students: np.ndarray, dated: bool) -> np.ndarray:
@@ -58,16 +60,18 @@ def seats_on(records: Records, days: Sequence[int], kinds: list[str]) -> Iterato
     for day, of_day in zip(days, terms, strict=True):
         for term in of_day:
             wanted[term].append(day)
-    tallies = {
-        term: activity.measure_activity(records.feeds.read[term], its, kinds) for term, its in wanted.items()
-    }
+    tallies = {term: activity.tallies(records.feeds.read[term], its, kinds) for term, its in wanted.items()}
     for day, of_day in zip(days, terms, strict=True):
         frames = []
         for term in of_day:
             feed = records.feeds.read[term]
             columns = {name: feed.seats[name].array for name in ("student", "course")}
-            columns |= next(tallies[term]) | coursework.measure_coursework(feed, day)
             held = feed.held(day)
+            columns |= coursework.measure_coursework(feed, day) | {
+                "known": feed.seats["known"].to_numpy() < day
+            }
+            unknown = without_account({name: columns[name][held] for name in ACCOUNT_EVIDENCE})
+            columns |= next(tallies[term]).measures(day, np.isin(columns["student"], unknown))
             frames.append(pd.DataFrame({name: each[held] for name, each in columns.items()} | {"term": term}))
         yield pd.concat(frames, ignore_index=True) if frames else pd.DataFrame({"student": []})
 
@@ -94,14 +98,11 @@ def sum_up(seats: pd.DataFrame, students: np.ndarray, kinds: list[str]) -> np.nd
     return rows[places]
 
 
-def without_account(seats: pd.DataFrame) -> np.ndarray:
-    """The students with no activity whom the feed must be missing: they hand work in, or are set none."""
-    students, last_active, handed_in, unasked, due = (
-        seats[name].to_numpy()
-        for name in ("student", "last_active", "handed_in", "unasked", "assignments due")
-    )
+def without_account(seats: pd.DataFrame | Mapping[str, ArrayLike]) -> np.ndarray:
+    """The students whom the feed must be missing: they have no row, but hand work in or are set none."""
+    students, known, handed_in, unasked, due = (np.asarray(seats[name]) for name in ACCOUNT_EVIDENCE)
     missing = np.union1d(students[handed_in > 0], np.setdiff1d(students[unasked], students[due > 0]))
-    return np.setdiff1d(missing, students[last_active > ALWAYS])
+    return np.setdiff1d(missing, students[known])
 
 
 def past_rows(

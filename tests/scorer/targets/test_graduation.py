@@ -74,6 +74,17 @@ def test_a_whole_intake_waits_for_its_last_results():
     assert found["early"] == found["left"] == "outcome not yet known"
 
 
+def test_an_intake_waits_for_awards_that_usually_have_come_and_for_its_last_term_to_be_loaded():
+    enrolled = {f"{year} {n}": f"{year}a {year}b {year + 1}a" for year in (2002, 2003) for n in range(4)}
+    awards = [(student, codes[-5:], "award") for student, codes in enrolled.items() if student[-1] != "0"]
+    day = date(2004, 4, 1)
+    assert labels(opened(enrolled | OTHERS, awards, day))["2003 0"] == "not_graduated"
+    assert labels(opened(enrolled | OTHERS, awards[:3], day))["2003 0"] == "outcome not yet known"
+    assert labels(opened(ENROLLED | {"last": "2003b"}, OUTCOMES, date(2005, 12, 1)))["last"].endswith(
+        "not loaded"
+    )
+
+
 def test_a_student_past_the_limit_is_not_scored_and_staff_are_told_why():
     target = opened(ENROLLED | OTHERS, OUTCOMES, date(2003, 9, 10))
     current = set(target.current["term_start"].student_ids)

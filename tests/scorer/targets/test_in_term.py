@@ -243,6 +243,42 @@ def test_a_student_who_is_set_no_work_has_missed_none_and_with_no_activity_has_n
     )
 
 
+def test_a_student_who_is_always_marked_absent_has_an_account():
+    college = taught()
+    student, activity = seen(college)[0]["[standing this term]"].idxmax(), college.activity
+    absent = activity.assign(amount=activity["amount"] * (activity["student_id"] != student))
+    assert seen(replace(college, activity=absent))[0].at[student, "[never seen]"] == 1
+
+
+def test_students_with_no_account_do_not_flatter_their_classmates():
+    college = taught(150)
+    before = seen(college)[0]["[standing this term]"]
+    after = seen(without(college, college.activity["student_id"].isin(before.index[::3])))[0]
+    others = before.index.difference(before.index[::3])
+    assert abs(after.loc[others, "[standing this term]"].mean() - before[others].mean()) < 0.05
+
+
+def test_one_wild_mark_moves_no_classmate():
+    college = taught()
+    work = college.coursework
+    slip = work.query("term_code == 'T4' and assignment == 'A10'").dropna().index[0]
+    frames = (
+        seen(replace(college, coursework=work.assign(score=work["score"].mask(work.index == slip, mark))))[0]
+        for mark in (9999, np.nan)
+    )
+    pd.testing.assert_frame_equal(*frames)
+
+
+def test_a_new_timetable_is_no_outage():
+    college = logins_and_library(0)
+    logins = college.activity.query("kind == 'login'")
+    days = (logins["occurred_on"] - pd.Timestamp(START)).dt.days
+    college = replace(
+        college, activity=logins[(days % 7).isin([1, 3]).where(days < 28, (days % 7).isin([0, 2]))]
+    )
+    assert not any(opened(college, START + timedelta(days)).findings for days in range(28, 48, 3))
+
+
 def test_without_course_rows_a_first_assignment_can_be_missed():
     college, day = taught(100), START + timedelta(15)
     bare = replace(college, courses=college.courses[:0], activity=college.activity[:0])

@@ -106,7 +106,7 @@ def test_a_file_corrects_its_days_and_replace_reaches_only_its_days_and_kinds(lo
     assert loader.load("activity", clicks(d2=1, d4=4), replace=True, dry_run=True).removed == 1
     assert loader.load("activity", clicks(d2=1, d4=4)).changed == 1
     loader.load("activity", clicks(d2=1, d4=0), replace=True)
-    assert by_day(loader) == {"10-01": 1, "10-02": 1, "10-03": 1, "10-05": 5}
+    assert by_day(loader) == {"10-01": 1, "10-02": 1, "10-03": 1, "10-04": 0, "10-05": 5}
 
 
 @pytest.mark.parametrize("replace", [False, True])
@@ -167,6 +167,10 @@ def test_staff_and_unknown_courses_are_skipped_unless_they_are_most(loader):
     assert "2 of people who are not students skipped, 1 of unknown courses skipped" in report.summary
     assert "2 of its 3 rows match no student" in loader.refusal("activity", LOG + good + 2 * staff)
     assert "match no course" in loader.refusal("activity", LOG + good + 2 * sandbox)
+    holiday = (LOG + good + 2 * staff).replace("2023-10-02", "2023-12-28")
+    assert load_batches(loader, [holiday], from_source=True).added == 1
+    with pytest.raises(ScorerError, match="match no student"):
+        load_batches(loader, [LOG + good + 2 * staff], from_source=True)
 
 
 @pytest.mark.parametrize(
