@@ -100,7 +100,8 @@ ALTER TABLE scorer.students ADD plain_name text COLLATE "C" GENERATED ALWAYS AS 
         '-,.''`', ' '
     )
 ) STORED;
-CREATE INDEX students_plain_name_student_id_idx ON scorer.students (plain_name, student_id)
+CREATE INDEX students_plain_name_student_id_idx ON scorer.students (plain_name, student_id);
+CREATE INDEX students_student_id_plain_name_idx ON scorer.students (student_id, plain_name)
 """
 
 PEOPLE = """

@@ -33,8 +33,6 @@ class StudentList:
     own_columns: tuple[str, ...] = ()
     # The columns of `student_overview` that a page shows and the view lacks, for downloads.
     added_columns: tuple[str, ...] = ()
-    # Whether it can hold most of the college.
-    long: bool = False
 
 
 LISTS = {
@@ -54,7 +52,6 @@ LISTS = {
         "students",
         "plain_name",
         added_columns=("state", "programme", "risk", "band"),
-        long=True,
     ),
     "not-registered": StudentList(
         "Not registered",
@@ -63,7 +60,6 @@ LISTS = {
         FILTERS[:3],
         own_columns=("next_term_code",),
         added_columns=("state", "last_contact"),
-        long=True,
     ),
     "not-returned": StudentList(
         "Not come back",
@@ -81,7 +77,7 @@ LISTS = {
     ),
     "unscored": StudentList("Not scored", "unscored", "plain_name", own_columns=("reason",)),
     "without-adviser": StudentList(
-        "Without an adviser", "without_adviser", "risk DESC NULLS LAST", added_columns=("state",), long=True
+        "Without an adviser", "without_adviser", "risk DESC NULLS LAST", added_columns=("state",)
     ),
 }
 

@@ -12,8 +12,8 @@ from scorer.store.queries import query
 
 # A search is made first among all students, unless it matches more than these.
 FEW_MATCHES = 10_000
-# In a long list, a wider search stops this many rows past the start of its page.
-MOST_COUNTED = 1_000
+# A wider search of a list stops this many rows past the start of its page.
+MOST_COUNTED = 300
 
 
 def with_matches(connection: Connection, selection: Selection) -> Selection:
@@ -45,8 +45,8 @@ class Page:
 def read_page(connection: Connection, selection: Selection, limit: int, skip: int = 0) -> Page:
     """Each row has the student's id and the list's `own_columns`. `add_details` looks up the rest."""
     columns = ", ".join(["student_id", *selection.list.own_columns])
-    wide = selection.wide and selection.list.long
-    page = (_read_first_matches if wide else _read_counted)(connection, selection, columns, limit, skip)
+    read = _read_first_matches if selection.wide else _read_counted
+    page = read(connection, selection, columns, limit, skip)
     # Past the end, as when the last student of a page has been dealt with, the first page is shown.
     return read_page(connection, selection, limit) if skip and not page.rows else page
 
@@ -63,16 +63,19 @@ def _read_first_matches(
 ) -> Page:
     """Tries names from the top of the list, until enough have matched."""
     if selection.of == "students":
-        search = selection.select(columns, MOST_COUNTED + 1, skip)
+        # Its names need no looking up, so it can count further.
+        most = FEW_MATCHES
+        search = selection.select(columns, most + 1, skip)
     else:
+        most = MOST_COUNTED
         search = query("caseloads.search_in_order").format(
             listed=replace(selection, search="").select(columns),
             tests=sql.SQL(" AND ").join(search_tests(selection.search)),
             skip=skip,
-            most=MOST_COUNTED + 1,
+            most=most + 1,
         )
     found = rows(connection, search)
-    return Page(found[:limit], skip, skip + min(len(found), MOST_COUNTED), len(found) > MOST_COUNTED)
+    return Page(found[:limit], skip, skip + min(len(found), most), len(found) > most)
 
 
 def add_details(connection: Connection, found: list[Row]) -> None:

@@ -31,7 +31,7 @@ translate(
 ({text} LIKE '%' || regexp_replace(nullif({part}, ''), '.', '\\\&%', 'g') AND strpos(replace({text}, ' ', ''), {part}) > 0);
 
 -- name: matches
-SELECT ARRAY(SELECT student_id FROM student_risk.names WHERE {tests} LIMIT {most});
+SELECT ARRAY(SELECT student_id FROM student_risk.names WHERE {tests} ORDER BY student_id LIMIT {most});
 
 -- name: search_in_order
 SELECT * FROM ({listed}) AS listed

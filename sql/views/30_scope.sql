@@ -25,10 +25,10 @@ CALL scorer.describe(
     'Each student''s adviser. Whoever may read this view sees every student in the other views.'
 );
 
--- Quicker to search than `students`, which has an order and is kept to a caseload.
+-- Quicker to search than `students`. In order of id, a common name's first matches come early.
 -- Readers: registrars
 CREATE OR REPLACE VIEW student_risk.names WITH (security_barrier) AS
-SELECT student_id, plain_name FROM scorer.students;
+SELECT student_id, plain_name FROM scorer.students ORDER BY student_id;
 
 CALL scorer.describe('student_risk.names', 'Every student''s name, in the form that searches use.');
 
@@ -89,6 +89,7 @@ END
 $$;
 
 -- Exact figures share their tables with rounded ones, so a reader's conditions must not reach those tables either.
+-- `runs` has the same rows for everybody, and each page picks one of them.
 CREATE PROCEDURE scorer.fence_exact_figures() LANGUAGE plpgsql AS $$
 DECLARE
     view regclass;
@@ -96,7 +97,7 @@ BEGIN
     FOR view IN
         SELECT oid FROM pg_class
         WHERE relnamespace = 'student_risk'::regnamespace AND relkind = 'v' AND pg_get_viewdef(oid) LIKE '%sees_everyone%'
-            AND to_regclass(format('scorer.%I', 'all_' || relname)) IS NULL
+            AND to_regclass(format('scorer.%I', 'all_' || relname)) IS NULL AND relname <> 'runs'
     LOOP
         EXECUTE format(
             'CREATE OR REPLACE VIEW %s WITH (security_barrier) AS SELECT * FROM (%s) AS shown OFFSET 0',

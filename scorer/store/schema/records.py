@@ -44,6 +44,7 @@ students = sa.Table(
     sa.Index("students_outcome_idx", "student_id", postgresql_where="outcome IS NOT NULL"),
     sa.Index(None, "loaded_at", postgresql_where="outcome IS NOT NULL"),
     sa.Index(None, "plain_name", "student_id"),
+    sa.Index(None, "student_id", "plain_name"),
 )
 
 enrolments = sa.Table(

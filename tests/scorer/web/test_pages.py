@@ -72,14 +72,14 @@ def test_search_filter_sort_and_pages(office, monkeypatch):
     assert visitor.students("/print/list?status=new&page=2") == [18, 20]
 
 
-@pytest.mark.parametrize("name", ["students", "without-adviser"])
-def test_a_wide_search_of_a_long_list_finds_the_same_students_and_stops_counting(office, monkeypatch, name):
+@pytest.mark.parametrize("name", ["students", "without-adviser", "list"])
+def test_a_wide_search_finds_the_same_students_and_stops_counting(office, monkeypatch, name):
     office.query("DELETE FROM scorer.advisers")
     visitor, address = office.browser("registrar"), f"/{name}?search=000001"
     expected = visitor.students(address)
     assert len(expected) == 11
     monkeypatch.setattr(lists, "PAGE_ROWS", 4)
-    monkeypatch.setattr("scorer.advising.pages.FEW_MATCHES", 3)
+    monkeypatch.setattr("scorer.advising.pages.FEW_MATCHES", 6)
     monkeypatch.setattr("scorer.advising.pages.MOST_COUNTED", 6)
     pages = [visitor.students(f"{address}&page={number}")[:4] for number in (1, 2, 3)]
     assert [number for page in pages for number in page] == expected
