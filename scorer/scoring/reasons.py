@@ -26,7 +26,7 @@ PAST_EXAMPLES = 8_000
 BAD_ENOUGH = 0.6
 # A number can be bad news only if its rank correlation with the outcome is this strong, and this many
 # standard errors from none.
-FAINTEST, CHANCE = 0.04, 1.5
+FAINTEST, CHANCE = 0.02, 1.5
 # The latest value is quoted unless another is worse than this much more of the past values.
 LATEST_FIRST = 0.15
 # Columns whose values correlate this closely tell one story. A blank is put down to a fact that goes with it.
