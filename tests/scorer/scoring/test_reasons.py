@@ -139,8 +139,8 @@ def test_a_ratio_that_was_worse_in_earlier_terms_is_quoted_over_them(college):
 
 
 def test_a_number_that_hardly_goes_with_risk_is_never_bad_news():
-    rng = np.random.default_rng(1)
-    values = pd.Series(rng.normal(size=8_000))
-    for slope, any_bad in ((0.02, False), (0.5, True)):
-        at_risk = rng.random(len(values)) < expit(slope * values.to_numpy())
+    values = pd.Series(np.arange(8_000.0))
+    # Every other student is at risk, and so are those with the very highest values.
+    for highest, any_bad in ((40, False), (400, True)):
+        at_risk = ((values % 2 == 0) | (values >= len(values) - highest)).to_numpy()
         assert Norm.of(values, at_risk).is_bad(values).any() == any_bad
