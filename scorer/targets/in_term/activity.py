@@ -74,9 +74,10 @@ class Tally:
         # The rest is for each class.
         self.clock, self.visits, self.weighted_visits = np.zeros((3, classes))
         self.elapsed, self.week = np.zeros((len(SPANS), classes)), np.zeros((7, classes))
-        self.heard, self.noted = np.full(classes, ALWAYS), ALWAYS
+        self.heard = np.full(classes, ALWAYS)
 
     def read(self, day: int) -> None:
+        """Adds the next day. Silent days are read too."""
         seats, kinds, amounts = self.feed.activity_on(day)
         # Staff are told when a student last came, whether or not it counts.
         self.last_day[seats] = day
@@ -93,8 +94,7 @@ class Tally:
         active = effort > 0
         visits = self.feed.by_class(active)
         self._add_habits(day, seats, kinds, amounts, visits)
-        self.week[np.arange(max(self.noted + 1, day - 6), day) % 7] = 0
-        self.week[day % 7], self.noted = visits, day
+        self.week[day % 7] = visits
         # A usual day is the mean of the weeks so far, weighted by their activity: quiet weeks hardly count.
         self.visits += visits
         self.weighted_visits += visits * self.week.mean(axis=0)

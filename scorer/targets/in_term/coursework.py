@@ -112,9 +112,10 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
     counted = marked | (missed & (np.bincount(task, marked)[task] > 0))
     weight = np.where(counted, np.nan_to_num(weight, nan=1).clip(0) + 0.01, np.nan)
     points = seats.sum(weight * np.nan_to_num(work.mark)) / seats.sum(weight)
-    handed_in = np.nan_to_num(seats.sum(work.handed_in))
+    hand_ins, assignments_due = seats.sum(work.handed_in), seats.sum(owed)
+    handed_in = np.nan_to_num(hand_ins)
     # Where work that is not handed in has rows, a seat with none is excused, or is not in the platform.
-    unasked = np.isnan(seats.sum(work.handed_in)) & (feed.by_class(seats.sum(owed) > 0) > 0)[feed.classes]
+    unasked = np.isnan(hand_ins) & (feed.by_class(assignments_due > 0) > 0)[feed.classes]
     unasked &= missed.any()
     class_handed_in = feed.class_mean(handed_in, held & ~unasked)
 
@@ -143,7 +144,7 @@ def measure_coursework(feed: Feed, day: int) -> dict[str, np.ndarray]:
         "points above the class": points - feed.class_mean(points, ~np.isnan(points)),
         # The rest is for reasons and pages.
         "mean mark": mark,
-        "assignments due": seats.sum(owed),
+        "assignments due": assignments_due,
         "handed_in": handed_in,
         "unasked": unasked,
         "class_marked": feed.by_class(~np.isnan(mark))[feed.classes],
